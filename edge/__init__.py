@@ -1,0 +1,1 @@
+"""Everything that touches the world: cameras, disks, brokers, browsers and the command line."""
