@@ -1,0 +1,1 @@
+"""Recordings: the packet ring, MP4 and JPEG writing, and retention."""

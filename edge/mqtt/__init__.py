@@ -1,0 +1,1 @@
+"""The broker: event delivery, retained state, commands and discovery."""

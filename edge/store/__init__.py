@@ -1,0 +1,1 @@
+"""One SQLite file: the event history, the outbox and the refinement queue."""

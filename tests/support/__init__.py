@@ -1,0 +1,1 @@
+"""Footage and servers that tests share."""
