@@ -54,15 +54,20 @@ def _compile(function: Function, **options: Any) -> Any:
     return njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = _compile(function)
+    dispatcher = _compile(function, **options)
     with suppress(RuntimeError):  # nowhere to write: compile at each start
         store = FunctionCache(function)
         stamp = _fingerprint(Path(function.__code__.co_filename))
         store._cache_file = _CheckedFiles(store._cache_path, store._impl.filename_base, stamp)
         dispatcher._cache = store
     return cast(Function, dispatcher)
+
+
+def live_kernel(function: Function) -> Function:
+    """A kernel that cannot allocate, and so spends no time counting references."""
+    return kernel(function, _nrt=False)
 
 
 def inner(function: Function) -> Function:
