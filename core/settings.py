@@ -12,7 +12,9 @@ Point = tuple[Fraction, Fraction]
 Name = Annotated[str, Meta(min_length=1, max_length=64, description="Shown in messages and on the web page.")]
 Outline = Annotated[
     tuple[Point, ...],
-    Meta(min_length=3, max_length=MAX_CORNERS, description="Corners as [x, y]; [0, 0] is top left, [1, 1] bottom right."),
+    Meta(
+        min_length=3, max_length=MAX_CORNERS, description="Corners as [x, y]; [0, 0] is top left, [1, 1] bottom right."
+    ),
 ]
 
 
@@ -40,9 +42,7 @@ class Detection(Section, frozen=True, kw_only=True):
     max_event_s: Annotated[
         float, Meta(ge=5, le=3600, description="Longer activity is cut into events of this length.")
     ] = 120.0
-    update_s: Annotated[
-        float, Meta(ge=0.1, le=3600, description="Time between update messages during an event.")
-    ] = 2.0
+    update_s: Annotated[float, Meta(ge=0.1, le=3600, description="Time between update messages during an event.")] = 2.0
     tamper: Annotated[bool, Meta(description="Report a camera that is covered, turned or defocused.")] = True
 
     def __post_init__(self) -> None:

@@ -1,0 +1,1 @@
+"""What the scene looks like without objects, and how far each pixel departs from that."""

@@ -1,0 +1,128 @@
+"""Which pixels depart from the background.
+
+Every pixel is tested against the strongest mode. Only tiles that fail get a graded score against all the background
+modes, and that score is averaged over a neighbourhood before any decision, so that weak evidence adds up.
+"""
+
+from core.background.mixture import (
+    BACKGROUND_WEIGHT,
+    LEVEL_BITS,
+    WEIGHT,
+    U,
+    V,
+    Y,
+    chroma_row,
+    distance,
+    read_mode,
+    sample,
+)
+from core.compiled import inner, live_kernel
+from core.grid import TILE_HEIGHT, TILE_WIDTH, Array
+from core.lanes import ONE, Lanes, from_bits, least, load, most, pair_sums, select, splat, store, to_bits, total
+
+SCORE_ONE = 32  # the score of a pixel that lies exactly at its tolerance
+SCORE_CAP = 56  # so that one glint cannot carry its neighbours
+SUSPECT_SCORE = 22
+SUSPECT_SUM = 100  # of scores above SUSPECT_SCORE in a tile
+WINDOW = 5  # pixels
+CHANGED_SCORE = 32
+STILL_CHANGED_SCORE = 24  # where an object was a frame ago
+TEXTURE_GAIN = 4  # eighths
+LONGEST_GAP = 127  # grey levels; keeps the product with a keenness within 16 bits
+
+
+@inner
+def _score(gap: Lanes, keenness: Lanes) -> Lanes:
+    return (least(gap, LONGEST_GAP) * keenness) >> 5
+
+
+@inner
+def _chroma_gap(picture: Array, background: Array, row: int, x: int) -> Lanes:
+    at = (chroma_row(picture, row), x)
+    return pair_sums(abs(load(picture, at) - load(background, at))) * 2
+
+
+@inner
+def _difference(picture: Array, background: Array, row: int, x: int) -> Lanes:
+    return load(picture, (row, x)) - load(background, (row, x))
+
+
+@inner
+def _suspect(picture: Array, background: Array, keenness: Array, top: int, x: int, keenest: int) -> bool:
+    excess = splat(0)
+    for row in range(top, top + TILE_HEIGHT, 2):
+        chroma = _chroma_gap(picture, background, row, x)
+        for line in (row, row + 1):
+            gap = abs(_difference(picture, background, line, x)) + chroma
+            excess += most(_score(gap, least(load(keenness, (line, x)), keenest)) - SUSPECT_SCORE, 0)
+    return total(excess) > SUSPECT_SUM
+
+
+@inner
+def _gap_to_other_modes(group: Array, picture: Array, row: int, x: int) -> Lanes:
+    y, u, v = sample(picture, row, x)
+    second, third = read_mode(group, 1), read_mode(group, 2)
+    second_counts = second[WEIGHT] + third[WEIGHT] > ONE - BACKGROUND_WEIGHT
+    gap_2 = select(second_counts, distance(y - second[Y], u - second[U], v - second[V]), ONE)
+    gap_3 = select(third[WEIGHT] > ONE - BACKGROUND_WEIGHT, distance(y - third[Y], u - third[U], v - third[V]), ONE)
+    return least(gap_2, gap_3) >> LEVEL_BITS
+
+
+@live_kernel
+def score_tiles(
+    model: Array,
+    tiles: Array,
+    picture: Array,
+    background: Array,
+    keenness: Array,
+    keenest: int,
+    active: Array,
+    scores: Array,
+) -> int:
+    """Mark the tiles that may have changed, and score their pixels. Returns how many there are."""
+    count = 0
+    for down in range(1, active.shape[0] - 1):
+        for across in range(1, active.shape[1] - 1):
+            top, x = down * TILE_HEIGHT, across * TILE_WIDTH
+            if not _suspect(picture, background, keenness, top, x, keenest):
+                if active[down, across]:
+                    active[down, across] = False
+                    for row in range(top, top + TILE_HEIGHT):
+                        store(scores, (row, x), splat(0))
+                continue
+            active[down, across] = True
+            count += 1
+            for row in range(top, top + TILE_HEIGHT):
+                gap = abs(_difference(picture, background, row, x)) + _chroma_gap(picture, background, row, x)
+                sideways = _difference(picture, background, row, x + 1) - _difference(picture, background, row, x - 1)
+                upright = _difference(picture, background, row + 1, x) - _difference(picture, background, row - 1, x)
+                gap += least(((abs(sideways) + abs(upright)) * TEXTURE_GAIN) >> 3, gap)
+                if tiles[down, across].layered:
+                    gap = least(gap, _gap_to_other_modes(model[down, across, row - top], picture, row, x))
+                store(scores, (row, x), least(_score(gap, least(load(keenness, (row, x)), keenest)), SCORE_CAP))
+    return count
+
+
+@inner
+def _row_sum(scores: Array, row: int, x: int) -> Lanes:
+    near = load(scores, (row, x - 1)) + load(scores, (row, x)) + load(scores, (row, x + 1))
+    return near + load(scores, (row, x - 2)) + load(scores, (row, x + 2))
+
+
+@live_kernel
+def decide(scores: Array, active: Array, before: Array, strictness: float, changed: Array) -> None:
+    """Set the bits of pixels whose neighbourhood scores highly. `before` holds the last frame's objects."""
+    fresh = int(CHANGED_SCORE * WINDOW * WINDOW * strictness)
+    known = int(STILL_CHANGED_SCORE * WINDOW * WINDOW * strictness)
+    changed[:] = 0
+    for down in range(1, active.shape[0] - 1):
+        for across in range(1, active.shape[1] - 1):
+            if not active[down, across]:
+                continue
+            top, x = down * TILE_HEIGHT, across * TILE_WIDTH
+            a, b = _row_sum(scores, top - 2, x), _row_sum(scores, top - 1, x)
+            c, d = _row_sum(scores, top, x), _row_sum(scores, top + 1, x)
+            for row in range(top, top + TILE_HEIGHT):
+                e = _row_sum(scores, row + 2, x)
+                changed[row, across] = to_bits(a + b + c + d + e > select(from_bits(before[row, across]), known, fresh))
+                a, b, c, d = b, c, d, e

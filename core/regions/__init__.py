@@ -1,0 +1,1 @@
+"""From changed pixels to whole, measured blobs."""

@@ -1,0 +1,168 @@
+"""Cleans the changed pixels into whole blobs, measures them, and judges each by its outline.
+
+An object draws its own outline in the frame. A ghost's outline is in the background instead, and a patch of light
+has either no sharp outline or one that the scene had already.
+"""
+
+import numpy as np
+
+from core.background.mixture import chroma_row
+from core.compiled import inner, live_kernel
+from core.grid import WORD, Array
+from core.lanes import count_bits, lowest_bit
+from core.regions.morphology import dilate, erode
+from core.regions.runs import find_runs, label_runs, set_run, span_bits
+
+OBJECT, SPECK, GHOST, LIGHT = range(4)
+
+_SUMS = ("area", "sum_x", "sum_y", "sum_xx", "sum_xy", "sum_yy", "probes", "drawn", "erased", "strength")
+BLOB = np.dtype([(name, np.int64) for name in ("left", "top", "right", "bottom", "kind", "owner", *_SUMS)], align=True)
+
+PROBE_DEPTH = 2  # pixels to each side of an outline
+EDGE_STEP = 8  # grey levels
+EDGE_RATIO = 14  # eighths
+GHOST_RATIO = 1.5
+LEAST_DRAWN = 0.25  # of the outline
+LEAST_STRENGTH = 38.0  # mean score
+HOLE_SHARE = 0.02  # of the frame
+
+
+@inner
+def _extend(blob: Array, row: int, start: int, stop: int) -> None:
+    blob.left, blob.right = min(blob.left, start), max(blob.right, stop)
+    blob.top, blob.bottom = min(blob.top, row), row + 1
+    length = stop - start
+    sum_x = (start + stop - 1) * length // 2
+    blob.area += length
+    blob.sum_x += sum_x
+    blob.sum_y += row * length
+    blob.sum_xx += ((stop - 1) * stop * (2 * stop - 1) - (start - 1) * start * (2 * start - 1)) // 6
+    blob.sum_xy += row * sum_x
+    blob.sum_yy += row * row * length
+
+
+@live_kernel
+def measure(words: Array, runs: Array, blobs: Array) -> tuple[int, int]:
+    """Label a plane and take each component's box and moments. Returns the numbers of runs and of blobs."""
+    run_count = find_runs(words, runs)
+    blob_count = label_runs(runs, run_count)
+    for blob in blobs[:blob_count]:
+        blob.left = blob.top = 1 << 30
+        blob.right = blob.bottom = blob.area = blob.sum_x = blob.sum_y = blob.sum_xx = blob.sum_xy = blob.sum_yy = 0
+        blob.probes = blob.drawn = blob.erased = blob.strength = 0
+        blob.owner = -1
+    for run in runs[:run_count]:
+        _extend(blobs[run.label], run.row, run.start, run.stop)
+    return run_count, blob_count
+
+
+@live_kernel
+def tidy(changed: Array, shadow: Array, view: Array, solid: Array, scratch: Array, pitch: int, reach: int) -> None:
+    """Drop shadows and specks, and close the gaps in what is left. All planes are flat."""
+    for n in range(len(solid)):
+        solid[n] = changed[n] & ~shadow[n] & view[n]
+    erode(solid, solid, scratch, pitch, 1)
+    dilate(solid, solid, scratch, pitch, 1 + reach)
+    erode(solid, solid, scratch, pitch, reach)
+    for n in range(len(solid)):
+        solid[n] &= view[n]
+
+
+@live_kernel
+def fill_holes(solid: Array, runs: Array, gaps: Array, blobs: Array, largest: int) -> None:
+    """A hole is a component of the gaps between runs that has solid pixels all along its top and bottom."""
+    count = 0
+    for n in range(1, find_runs(solid, runs)):
+        if runs[n].row == runs[n - 1].row:
+            gaps[count].row, gaps[count].start, gaps[count].stop = runs[n].row, runs[n - 1].stop, runs[n].start
+            count += 1
+    for blob in blobs[: label_runs(gaps, count)]:
+        blob.area = blob.probes = 0
+    # Along a hole's top and bottom, the free pixels next to its gaps are exactly those of its other gaps.
+    above = 0
+    for n in range(count):
+        gap, hole = gaps[n], blobs[gaps[n].label]
+        hole.area += gap.stop - gap.start
+        for column in range(gap.start // WORD, (gap.stop - 1) // WORD + 1):
+            span = span_bits(column, gap.start, gap.stop)
+            hole.probes += count_bits(span & ~solid[gap.row - 1, column]) + count_bits(
+                span & ~solid[gap.row + 1, column]
+            )
+        while gaps[above].row < gap.row - 1 or (gaps[above].row < gap.row and gaps[above].stop <= gap.start):
+            above += 1
+        other = above
+        while gaps[other].row < gap.row and gaps[other].start < gap.stop:
+            hole.probes -= 2 * (min(gap.stop, gaps[other].stop) - max(gap.start, gaps[other].start))
+            other += 1
+    for gap in gaps[:count]:
+        if blobs[gap.label].probes == 0 and blobs[gap.label].area <= largest:
+            set_run(solid, gap.row, gap.start, gap.stop)
+
+
+@inner
+def _step(picture: Array, y0: int, x0: int, y1: int, x1: int) -> tuple[int, int, int]:
+    first, second = chroma_row(picture, y0), chroma_row(picture, y1)
+    return (
+        np.int64(picture[y0, x0]) - np.int64(picture[y1, x1]),
+        np.int64(picture[first, x0 & ~1]) - np.int64(picture[second, x1 & ~1]),
+        np.int64(picture[first, x0 | 1]) - np.int64(picture[second, x1 | 1]),
+    )
+
+
+@inner
+def _probe(picture: Array, background: Array, blob: Array, row: int, x: int, dy: int, dx: int, edge: int) -> None:
+    """Compare the steps in frame and background across the outline, from pixel (x, row) outwards along (dx, dy)."""
+    ends = row - dy * PROBE_DEPTH, x - dx * PROBE_DEPTH, row + dy * PROBE_DEPTH, x + dx * PROBE_DEPTH
+    y, u, v = _step(picture, *ends)
+    now = abs(y) + 2 * (abs(u) + abs(v))
+    usual_y, usual_u, usual_v = _step(background, *ends)
+    usual = abs(usual_y) + 2 * (abs(usual_u) + abs(usual_v))
+    blob.probes += 1
+    blob.drawn += now > (usual * EDGE_RATIO >> 3) + edge
+    blob.erased += usual > (now * EDGE_RATIO >> 3) + edge
+
+
+@live_kernel
+def judge(
+    picture: Array,
+    background: Array,
+    scores: Array,
+    solid: Array,
+    runs: Array,
+    blobs: Array,
+    view: tuple[int, int, int, int],
+    least_area: int,
+    edge: int,
+) -> None:
+    """Set each blob's kind."""
+    left, top, right, bottom = view
+    for run in runs:
+        blob, row = blobs[run.label], run.row
+        if blob.area < least_area:
+            continue
+        for x in range(run.start + (row & 1), run.stop, 2):
+            blob.strength += 2 * np.int64(scores[row, x])
+        if row & 1:
+            if run.start > left + PROBE_DEPTH:
+                _probe(picture, background, blob, row, run.start, 0, -1, edge)
+            if run.stop < right - PROBE_DEPTH:
+                _probe(picture, background, blob, row, run.stop - 1, 0, 1, edge)
+        for dy in range(-1, 2, 2):
+            if top <= row + dy * PROBE_DEPTH < bottom:
+                for column in range(run.start // WORD, (run.stop - 1) // WORD + 1):
+                    exposed = span_bits(column, run.start, run.stop) & ~solid[row + dy, column] & _EVERY_OTHER
+                    while exposed:
+                        _probe(picture, background, blob, row, column * WORD + lowest_bit(exposed), dy, 0, edge)
+                        exposed &= exposed - np.uint64(1)
+    for blob in blobs:
+        if blob.area < least_area or blob.strength < LEAST_STRENGTH * blob.area:
+            blob.kind = SPECK
+        elif blob.erased > GHOST_RATIO * blob.drawn and blob.erased > LEAST_DRAWN * blob.probes:
+            blob.kind = GHOST
+        elif blob.drawn < LEAST_DRAWN * blob.probes:
+            blob.kind = LIGHT
+        else:
+            blob.kind = OBJECT
+
+
+_EVERY_OTHER = np.uint64(0x5555555555555555)

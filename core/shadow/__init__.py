@@ -1,0 +1,1 @@
+"""Telling shadows and pools of light from objects, by block NMF."""
