@@ -1,7 +1,7 @@
 """Every message on the `events` topic, and how detections become messages."""
 
 import secrets
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import count
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -146,6 +146,10 @@ encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder(AnyMessage).decode
 
 
+def rfc3339(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 def new_event_id() -> str:
     return secrets.token_hex(8)
 
@@ -169,11 +173,13 @@ class Composer:
         self._started_s = 0.0
         self._tamper_id = new_event_id()
 
-    def compose(self, kind: type[Kind], event_id: str, time_s: float | None = None, **fields: Any) -> Kind:
-        """A message that happens now. `time_s` is the time of the frame that raised it, if one did."""
+    def compose(
+        self, kind: type[Kind], event_id: str, time_s: float | None = None, *, age_s: float = 0.0, **fields: Any
+    ) -> Kind:
+        """A message about what happened `age_s` ago. `time_s` is the time of the frame that raised it, if one did."""
         if self.from_file and time_s is not None:
             fields["offset_s"] = round(float(time_s), 3)
-        time = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        time = rfc3339(datetime.now(UTC) - timedelta(seconds=age_s))
         return kind(camera=self._camera, id=event_id, seq=next(self._seq), time=time, **fields)
 
     def from_event(self, event: Event) -> Message:

@@ -59,9 +59,9 @@ class Converter:
 
     def __init__(self, first: av.VideoFrame, max_pixels: int, turns: int | None = None) -> None:
         self.turns = quarter_turns(first) if turns is None else turns
-        self._stored_size = (first.width, first.height)
-        self._scaled_size = fitted(self._stored_size, max_pixels)
-        self.source_size = turned(self._stored_size, self.turns)
+        self.stored_size = (first.width, first.height)
+        self._scaled_size = fitted(self.stored_size, max_pixels)
+        self.source_size = turned(self.stored_size, self.turns)
         self.size = turned(self._scaled_size, self.turns)
         self._to_yuv = VideoReformatter()
         self._to_bgr = VideoReformatter()
@@ -79,7 +79,7 @@ class Converter:
         return upright
 
     def bgr(self, picture: av.VideoFrame) -> Image:
-        converted = self._to_bgr.reformat(picture, *self._stored_size, "bgr24", threads=1)
+        converted = self._to_bgr.reformat(picture, *self.stored_size, "bgr24", threads=1)
         return self._upright(converted.to_ndarray())
 
     def _scaled(self, picture: av.VideoFrame) -> av.VideoFrame:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import av
@@ -13,6 +14,7 @@ from edge.sources.timeline import MIN_STEP_S, Timeline
 
 DEFAULT_FPS = 25.0
 MAX_FPS = 1000
+BACKLOG_READ_S = 0.02
 ONE_THREAD_PIXELS = 1920 * 1088
 """Up to this size one thread decodes in time, and with the least CPU and memory."""
 UNORDERED_FORMATS = ("avi", "h264", "hevc")
@@ -26,6 +28,17 @@ def cause(error: Exception) -> str:
     if isinstance(error, av.ExitError):
         return "no answer in time"
     return str(getattr(error, "strerror", None) or type(error).__name__)
+
+
+def _already_received(raws: Iterator[av.Packet]) -> list[av.Packet]:
+    """The packets that piled up while the stream was probed, and one more. Only the last arrived just now."""
+    backlog = []
+    deadline_s = time.monotonic() + BACKLOG_READ_S
+    for raw in raws:
+        backlog.append(raw)
+        if time.monotonic() > deadline_s:
+            break
+    return backlog
 
 
 class Media:
@@ -64,31 +77,34 @@ class Media:
 
     def packets(self, *, live: bool = False) -> Iterator[tuple[av.Packet, Packet]]:
         """Each packet twice: for `decode`, and for recording."""
-        stream, encoding = self._stream, self.encoding
-        unit_s = float(stream.time_base or TICK)
-        timeline = Timeline(1 / self.fps, None if live or stream.start_time is None else stream.start_time * unit_s)
+        unit_s = float(self._stream.time_base or TICK)
+        raws = self._container.demux(self._stream)
+        offset_s = None if self._stream.start_time is None else -self._stream.start_time * unit_s
+        if live:
+            backlog = _already_received(raws)
+            stamps = [raw.dts for raw in backlog if raw.dts is not None]
+            offset_s = time.monotonic() - stamps[-1] * unit_s if stamps else None
+            raws = chain(iter(backlog), raws)
+            del backlog
+        timeline = Timeline(1 / self.fps, offset_s)
         invented = live and self._format in UNTIMED_FORMATS
-        # Matroska leaves the first packets of a reordered stream without a decoding time.
-        lead = round(self._decoder.reorder_depth / self.fps / unit_s)
-        shift_s = 0.0
-        for raw in self._container.demux(stream):
+        shift_s = None
+        for raw in raws:
             if not raw.size:
                 continue
-            pts, dts = raw.pts, raw.dts
-            if dts is None and pts is not None and lead >= 0:
-                dts, lead = pts - lead, -1
-            stamp_s = None if dts is None or invented else dts * unit_s
+            pts, dts = (None, None) if invented else (raw.pts, raw.dts)
+            if dts is None and pts is not None and shift_s is None:  # a reordered stream may begin without one
+                dts = pts - round(self._decoder.reorder_depth / self.fps / unit_s)
+            stamp_s = None if dts is None else dts * unit_s
             decode_s = timeline.live(stamp_s, time.monotonic()) if live else timeline.recorded(stamp_s)
+            if stamp_s is not None:
+                shift_s = decode_s - stamp_s
             show_s = decode_s
-            if pts is not None and self._ordered and not invented:
-                if dts is not None:
-                    show_s += max(0, pts - dts) * unit_s
-                    shift_s = show_s - pts * unit_s
-                else:
-                    show_s = max(decode_s, pts * unit_s + shift_s)
+            if pts is not None and shift_s is not None and self._ordered:
+                show_s = max(decode_s, pts * unit_s + shift_s)
             raw.pts = round(show_s * TICKS_PER_S)
             self.damaged += raw.is_corrupt
-            yield raw, Packet(bytes(raw), decode_s, show_s, raw.is_keyframe, encoding)
+            yield raw, Packet(bytes(raw), decode_s, show_s, raw.is_keyframe, self.encoding)
 
     def decode(self, raw: av.Packet | None) -> list[tuple[av.VideoFrame, float]]:
         """The pictures that this packet completes, with their times. None drains the decoder."""

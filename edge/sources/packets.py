@@ -14,6 +14,7 @@ from msgspec import Struct
 
 TICKS_PER_S = 90_000
 TICK = Fraction(1, TICKS_PER_S)
+REMUXABLE = ("h264", "hevc")
 
 
 class Encoding(Struct, frozen=True):
@@ -23,8 +24,8 @@ class Encoding(Struct, frozen=True):
     width: int
     height: int
     extradata: bytes | None = None
-    remuxable: bool = False
-    """Whether the packets can go into an MP4 as they are."""
+    timed: bool = True
+    """False if frames are reordered and the packets do not say how."""
     template: Any = None
     """An idle container with a copy of the stream's parameters: PyAV cannot copy them from a closed one."""
     pixel_format: str | None = None
@@ -32,12 +33,21 @@ class Encoding(Struct, frozen=True):
     @classmethod
     def of(cls, stream: VideoStream, *, timed: bool) -> "Encoding":
         context = stream.codec_context
-        remuxable = timed and context.name in ("h264", "hevc")
         template = None
-        if remuxable:
+        if timed and context.name in REMUXABLE:
             template = av.open(io.BytesIO(), "w", format="mp4")
             template.add_stream_from_template(stream, opaque=True)
-        return cls(context.name, context.width, context.height, context.extradata, remuxable, template, context.pix_fmt)
+        return cls(context.name, context.width, context.height, context.extradata, timed, template, context.pix_fmt)
+
+    @property
+    def remuxable(self) -> bool:
+        """Whether the packets can go into an MP4 as they are."""
+        return self.timed and self.codec in REMUXABLE
+
+    @property
+    def raw(self) -> bool:
+        """Whether the packets are too large to buffer."""
+        return self.codec == "rawvideo"
 
     def continues(self, other: "Encoding") -> bool:
         """Whether packets of both can share a clip."""
@@ -69,6 +79,9 @@ class Packet(NamedTuple):
     show_s: float
     keyframe: bool
     encoding: Encoding
+
+    def shifted(self, by_s: float) -> "Packet":
+        return self._replace(decode_s=self.decode_s + by_s, show_s=self.show_s + by_s)
 
     def for_av(self, origin_s: float) -> av.Packet:
         packet = av.Packet(len(self.data))  # allocated by FFmpeg, with the padding that its decoders read into

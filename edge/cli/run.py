@@ -1,0 +1,49 @@
+"""`stillwatch run`: watch a camera until it is stopped, or a recording until it ends."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import suppress
+
+from edge.daemon.logs import RepeatFilter
+from edge.daemon.service import Daemon
+from edge.messages import Message, encode
+from edge.settings import Settings
+from edge.sources.choice import choose_source
+
+log = logging.getLogger(__name__)
+
+
+def main(arguments: Namespace, settings: Settings) -> int:
+    watch(settings, fast=arguments.fast, on_message=_log if settings.mqtt.url else _print)
+    return 0
+
+
+def watch(settings: Settings, *, fast: bool, on_message: Callable[[Message], None]) -> None:
+    """Run the daemon as this process's main job."""
+    os.umask(0o077)
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(RepeatFilter())
+    daemon = Daemon(settings, choose_source(settings.camera, fast=fast), on_message)
+
+    def stop(number: int, _frame: object) -> None:
+        daemon.stop()
+        signal.signal(number, signal.SIG_DFL)  # a second signal ends the process at once
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    gc.freeze()  # Numba leaves so many objects that a full collection would cost frames
+    daemon.run()
+
+
+def _print(message: Message) -> None:
+    with suppress(OSError):  # a reader that has gone is no reason to stop recording
+        os.write(sys.stdout.fileno(), encode(message) + b"\n")
+
+
+def _log(message: Message) -> None:
+    log.debug("%s", encode(message).decode())
