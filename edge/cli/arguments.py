@@ -102,7 +102,9 @@ def build_parser() -> argparse.ArgumentParser:
         return for_camera(sub)
 
     demo = command("demo", "watch a built-in scene and print what an MQTT subscriber receives")
-    demo.add_argument("--loop", action="store_true", help="repeat until Ctrl+C, to leave time for the web page")
+    demo.add_argument(
+        "--repeat", type=int, choices=range(1, 101), default=1, metavar="N", help="play it N times, up to 100"
+    )
     demo.add_argument("--web", metavar="HOST:PORT", help="where the web page listens")
 
     run = with_connections(command("run", "watch a camera: record clips, publish events and serve the web page"))

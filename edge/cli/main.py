@@ -18,6 +18,7 @@ from edge.settings.layers import Layer, combine, command_line_layer, file_layer
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin, and the matrices here are small
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         arguments = build_parser().parse_args(argv)
         _start_logging(arguments.verbose)

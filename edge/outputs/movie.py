@@ -11,16 +11,16 @@ from core.results import Image
 from edge.outputs import create
 
 TICKS_PER_S = 90_000
-ENCODER_OPTIONS = {"preset": "ultrafast", "crf": "21"}
+QUICK_ENCODING = {"preset": "ultrafast", "crf": "21"}
 
 
 class Movie:
     """A context manager that encodes BGR pictures as H.264. The first picture sets the size."""
 
-    def __init__(self, path: Path, fps: float) -> None:
+    def __init__(self, path: Path, fps: float, x264_options: dict[str, str] = QUICK_ENCODING) -> None:
         self._file = create(path)
         self._container = av.open(self._file, "w", format="mp4")
-        self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), ENCODER_OPTIONS)
+        self._stream = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001), dict(x264_options))
         self._stream.codec_context.time_base = Fraction(1, TICKS_PER_S)
         self._fps = fps
         self._count = 0

@@ -1,10 +1,10 @@
 """Changes made on the web page or over MQTT, which are kept in the camera's state folder."""
 
-import os
 from pathlib import Path
 
 import msgspec
 
+from edge.clips.files import write_durably
 from edge.errors import UsageError
 from edge.settings import Settings
 from edge.settings.layers import Layer, Table, combine, merged
@@ -39,14 +39,4 @@ def stored_layer(folder: Path) -> Layer:
 def store(folder: Path, changes: Table) -> None:
     """Add to the stored changes. A power cut leaves either the old file or the new."""
     stored = _Stored(FORMAT_VERSION, merged(stored_layer(folder).values, changes))
-    draft = folder / f"{FILE_NAME}.new"
-    with draft.open("wb") as file:
-        file.write(msgspec.json.format(msgspec.json.encode(stored)))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(folder / FILE_NAME)
-    directory = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(directory)
-    finally:
-        os.close(directory)
+    write_durably(folder / FILE_NAME, msgspec.json.format(msgspec.json.encode(stored)))

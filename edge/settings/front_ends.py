@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from core.settings import Section
 
-DEFAULT_WEB_PORT = 8765
+FIRST_WEB_PORT = 8765
 
 
 class Web(Section, frozen=True, kw_only=True):
@@ -15,24 +15,24 @@ class Web(Section, frozen=True, kw_only=True):
     listen: Annotated[
         str,
         Meta(
-            description="HOST:PORT of the page; 0.0.0.0 opens it to the network, behind a token. "
-            "If the port is taken, the next free one is used."
+            description="HOST[:PORT] of the page; 0.0.0.0 opens it to the network, behind a token. "
+            f"Without a port, the first free one from {FIRST_WEB_PORT} is taken and kept."
         ),
-    ] = f"127.0.0.1:{DEFAULT_WEB_PORT}"
+    ] = "127.0.0.1"
     hosts: Annotated[
         tuple[str, ...],
         Meta(max_length=16, description="Further host names that lead to the page, such as a reverse proxy's."),
     ] = ()
 
     @property
-    def address(self) -> tuple[str, int]:
+    def address(self) -> tuple[str, int | None]:
         try:
             parts = urlsplit(f"//{self.listen}")
             if parts.hostname and parts.netloc == self.listen and "@" not in self.listen:
-                return parts.hostname, DEFAULT_WEB_PORT if parts.port is None else parts.port
+                return parts.hostname, parts.port
         except ValueError:
             pass
-        raise ValueError(f"listen must be HOST:PORT, such as 127.0.0.1:{DEFAULT_WEB_PORT}")
+        raise ValueError(f"listen must be HOST:PORT, such as 127.0.0.1:{FIRST_WEB_PORT}")
 
     def __post_init__(self) -> None:
         _ = self.address

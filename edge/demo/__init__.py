@@ -1,0 +1,1 @@
+"""The built-in demonstration: a drawn scene and a broker of its own."""

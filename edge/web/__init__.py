@@ -1,0 +1,1 @@
+"""The web page: live picture, zones, events and health."""
