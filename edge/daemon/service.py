@@ -19,6 +19,7 @@ from edge.daemon.watcher import Watcher, load_kernels
 from edge.errors import Failure
 from edge.messages import Message
 from edge.mqtt.broker import Broker
+from edge.mqtt.home_assistant import Discovery
 from edge.mqtt.link import Link
 from edge.mqtt.state import StateTopics
 from edge.settings import Settings
@@ -125,6 +126,8 @@ class Daemon:
                 shown = news
                 link.refresh_status()
 
+        discovery = Discovery(link, self.controls.settings)
+        self.controls.listeners.append(discovery.show_settings)
         link.status = lambda: msgspec.json.encode(self.status())
         watcher.on_change = self._camera.on_change = show
         show()

@@ -1,5 +1,6 @@
 """Made-up footage: a coloured, textured subject that crosses a still, textured scene."""
 
+import struct
 from fractions import Fraction
 
 import av
@@ -55,3 +56,14 @@ def read_video(path):
     with av.open(str(path)) as container:
         container.streams.video[0].codec_context.options = {"err_detect": "explode"}
         return [(frame.time, frame.to_ndarray(format="bgr24")) for frame in container.decode(video=0)]
+
+
+def write_rotated(path, frames, turns, **how):
+    """Stores upright frames on their side, with a note to turn them anticlockwise for display, as phones do."""
+    write_video(path, (np.rot90(frame, -turns) for frame in frames), **how)
+    cos, sin = [(1, 0), (0, 1), (-1, 0), (0, -1)][turns]
+    content = bytearray(path.read_bytes())
+    matrix_offset = content.rindex(b"tkhd") + 44
+    struct.pack_into(">5i", content, matrix_offset, cos << 16, -sin << 16, 0, sin << 16, cos << 16)
+    path.write_bytes(content)
+    return path
