@@ -14,6 +14,7 @@ from edge.daemon.service import Daemon
 from edge.messages import Message, encode
 from edge.settings import Settings
 from edge.sources.choice import choose_source
+from edge.web.server import serve
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +38,8 @@ def watch(settings: Settings, *, fast: bool, on_message: Callable[[Message], Non
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop)
     gc.freeze()  # Numba leaves so many objects that a full collection would cost frames
-    daemon.run()
+    with serve(daemon):
+        daemon.run()
 
 
 def _print(message: Message) -> None:

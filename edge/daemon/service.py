@@ -22,6 +22,7 @@ from edge.mqtt.broker import Broker
 from edge.mqtt.home_assistant import Discovery
 from edge.mqtt.link import Link
 from edge.mqtt.state import StateTopics
+from edge.refiner.supervisor import Refiner
 from edge.settings import Settings
 from edge.sources.main_stream import MainStream
 from edge.sources.source import Source
@@ -55,6 +56,7 @@ class Daemon:
         self._journal = Journal(self._database, self._outbox if broker else None, settings.camera.name, on_message)
         self._refinements = RefineQueue(self._journal)
         self._archive = Archive(self._journal, self._refinements, settings.storage, refine=settings.refine.enabled)
+        self._refiner = Refiner(self._refinements, lambda: self.controls.settings) if settings.refine.enabled else None
         self._recorder = Recorder(self._archive, settings.clips, lossless=not source.live)
         self.link = Link(broker, self._outbox, settings.mqtt, settings.camera.name) if broker else None
         self._spells = Spells(self._journal, self._recorder if settings.clips.enabled else None, self.link)
@@ -78,6 +80,10 @@ class Daemon:
                 link.start(wait=not self._camera.source.live)
                 cleanup.callback(lambda: link.close(hurry=self.stopped))
             cleanup.callback(self._database.flush)
+            if refiner := self._refiner:
+                refiner.thread.start()
+                cleanup.callback(refiner.close)
+                cleanup.callback(refiner.drain, lambda: self.stopped)
             self._recorder.thread.start()
             cleanup.callback(self._recorder.close)
             if settings.camera.record_source and settings.clips.enabled:
@@ -85,11 +91,15 @@ class Daemon:
                 cleanup.callback(self._main_stream.close)
             systemd.notify("READY=1")
             cleanup.callback(systemd.notify, "STOPPING=1")
-            self._watch()
+            try:
+                self._watch()
+            except BaseException:
+                self.stop()  # so that nothing lingers over its backlog
+                raise
 
     def status(self) -> status.Status:
         settings, watcher, link = self._watcher.settings, self._watcher, self.link
-        parts = (self._camera, self._main_stream, link, self._database, self._archive)
+        parts = (self._camera, self._main_stream, link, self._database, self._archive, self._refiner)
         crossings = self._spells.crossings
         return status.Status(
             camera=settings.camera.name,
@@ -156,7 +166,7 @@ class Daemon:
 
     def _tick(self) -> None:
         """Runs in the frame loop, so that the watchdog is fed only while that turns."""
-        for part in (self._database, self._recorder, self.link, self._main_stream):
+        for part in (self._database, self._recorder, self.link, self._main_stream, self._refiner):
             if part and not part.thread.is_alive():
                 raise Failure(f"the {part.thread.name} thread failed; please report the error above")
         systemd.notify("WATCHDOG=1")

@@ -2,6 +2,7 @@
 
 import struct
 from fractions import Fraction
+from itertools import islice
 
 import av
 import cv2
@@ -51,11 +52,12 @@ def write_video(path, frames, fps=10, codec="libx264", pix_fmt="yuv420p", option
     return path
 
 
-def read_video(path):
-    """Every frame as (seconds, BGR). Raises if any does not decode."""
+def read_video(path, every=1):
+    """Frames as (seconds, BGR). Raises if any does not decode."""
     with av.open(str(path)) as container:
         container.streams.video[0].codec_context.options = {"err_detect": "explode"}
-        return [(frame.time, frame.to_ndarray(format="bgr24")) for frame in container.decode(video=0)]
+        frames = islice(container.decode(video=0), None, None, every)
+        return [(frame.time, frame.to_ndarray(format="bgr24")) for frame in frames]
 
 
 def write_rotated(path, frames, turns, **how):
