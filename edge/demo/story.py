@@ -1,9 +1,5 @@
 """What happens in the demonstration."""
 
-from pathlib import Path
-
-import av
-
 from edge.demo.scene import Scene
 from edge.demo.walker import Walker
 
@@ -20,20 +16,3 @@ RULES = {
     "zones": [{"name": "Porch", "points": [[0.62, 0.5], [0.78, 0.5], [0.84, 0.7], [0.615, 0.7]]}],
     "lines": [{"name": "Path", "start": [0.3, 0.93], "end": [0.34, 0.66]}],
 }
-
-
-def film(folder: Path, repeats: int) -> Path:
-    """Draws the scene once, and returns a video that shows it `repeats` times."""
-    once, whole = folder / "scene.mp4", folder / "garden.mp4"
-    SCENE.film(once)
-    with av.open(str(once)) as source, av.open(str(whole), "w") as target:
-        stream = source.streams.video[0]
-        copy = target.add_stream_from_template(stream)
-        for repeat in range(repeats):
-            source.seek(0)
-            for packet in source.demux(stream):
-                if packet.pts is not None:
-                    packet.pts = packet.dts = packet.pts + round(repeat * SCENE.duration_s / packet.time_base)
-                    packet.stream = copy
-                    target.mux(packet)
-    return whole

@@ -46,3 +46,17 @@ class Movie:
         with self._file, self._container:
             if self._count:
                 self._container.mux(self._stream.encode())
+
+
+def repeat_video(source: Path, target: Path, times: int) -> None:
+    """Copy a video several times over, end to end, without encoding it again."""
+    with av.open(str(source)) as original, av.open(str(target), "w") as output:
+        stream = original.streams.video[0]
+        copy = output.add_stream_from_template(stream)
+        for repeat in range(times):
+            original.seek(0)
+            shift = repeat * (stream.duration or 0)
+            for packet in original.demux(stream):
+                if packet.pts is not None and packet.dts is not None:
+                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, copy
+                    output.mux(packet)

@@ -3,6 +3,8 @@ from typing import NamedTuple
 import pytest
 
 from edge.cli.main import main
+from edge.outputs.movie import repeat_video
+from tests.support.footage import scene, write_video
 
 
 class Outcome(NamedTuple):
@@ -30,3 +32,12 @@ def stillwatch(capfd):
         return Outcome(status, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def busy_video(tmp_path_factory):
+    """Five minutes in which a subject crosses every 6 s: a camera that outlasts any test."""
+    folder = tmp_path_factory.mktemp("busy")
+    once = write_video(folder / "once.mp4", scene(6, walks=[(2, 4)]), options={"tune": "zerolatency", "g": "10"})
+    repeat_video(once, folder / "busy.mp4", 50)
+    return folder / "busy.mp4"

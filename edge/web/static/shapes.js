@@ -14,11 +14,11 @@ export const withCorners = (kind, shape, points) =>
 
 export const halfway = ([ax, ay], [bx, by]) => [(ax + bx) / 2, (ay + by) / 2];
 
-/** Where the name goes: over the middle of the shape's top. */
+/** Where the name goes: under the shape, since whoever stands in it is above. */
 export function labelPoint(points) {
-  const top = Math.min(...points.map(([, y]) => y));
-  const highest = points.filter(([, y]) => y < top + 0.03).map(([x]) => x);
-  return [(Math.min(...highest) + Math.max(...highest)) / 2, top];
+  const bottom = Math.max(...points.map(([, y]) => y));
+  const lowest = points.filter(([, y]) => y > bottom - 0.03).map(([x]) => x);
+  return [(Math.min(...lowest) + Math.max(...lowest)) / 2, bottom];
 }
 
 /** Arrows across a line, pointing the ways that count. */
