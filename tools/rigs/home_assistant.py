@@ -1,4 +1,4 @@
-"""Home Assistant's real MQTT integration, connected to a broker that the real daemon publishes to. See `run`."""
+"""Home Assistant's MQTT integration on a broker that the real daemon publishes to. See home_assistant.sh."""
 
 import asyncio
 import os
