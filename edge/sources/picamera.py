@@ -91,9 +91,9 @@ class PiCamera:
         return camera.camera_configuration()  # libcamera may have adjusted it
 
     def _start_encoder(self, camera: Any, size: Size, record: PacketSink) -> None:
-        settings = self._settings
+        settings, rate = self._settings, round(self._settings.fps)  # the software encoder takes no float
         encoder = self._picamera2.encoders.H264Encoder(
-            bitrate=round(settings.bitrate_mbps * 1e6), repeat=True, iperiod=round(settings.fps), framerate=settings.fps
+            bitrate=round(settings.bitrate_mbps * 1e6), repeat=True, iperiod=rate, framerate=rate
         )
         encoding = Encoding("h264", *size)
 
