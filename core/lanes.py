@@ -1,7 +1,7 @@
 """Sixteen signed 16-bit lanes as one Numba value, and the bit counting that goes with them.
 
 Ordinary Numba widens small integers to 64 bits, which wastes three quarters of a vector register. This type is
-LLVM's `<16 x i16>`. Only target-neutral IR is emitted, so AVX2 and NEON give the same bits.
+LLVM's `<16 x i16>`. Every operation is exact, so AVX2 and NEON give the same bits.
 
 `+`, `-` and `*` wrap, and `>>` keeps the sign. Comparisons give `Flags`, for `select` and `to_bits`. A plain integer
 stands for itself in every lane. Loads and stores check no bounds, and an index never counts from the end.
@@ -9,11 +9,13 @@ stands for itself in every lane. Loads and stores check no bounds, and an index 
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import lower_builtin, models, register_model
 
@@ -154,15 +156,30 @@ def select(builder: ir.IRBuilder, flags: ir.Value, where_set: ir.Value, elsewher
     return builder.select(flags, where_set, elsewhere)
 
 
+@cache
+def _rounding_multiply() -> tuple[str, int] | None:
+    """The processor's own instruction for `scale`, which LLVM does not find by itself, and its number of lanes."""
+    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
+    if triple.startswith(("aarch64", "arm64")):
+        return "aarch64.neon.sqrdmulh.v8i16", 8
+    return ("x86.avx2.pmul.hr.sw", 16) if "+avx2" in features else None
+
+
 @_operation(2)
 def scale(builder: ir.IRBuilder, value: ir.Value, fraction: ir.Value) -> ir.Value:
-    """value * fraction / 32768, rounded to nearest: truncation would make a running mean drift."""
+    """value * fraction / 32768, rounded to nearest: truncation would make a running mean drift.
+
+    At least one of the two must be above -32768.
+    """
+    if native := _rounding_multiply():
+        name, width = native
+        parts = []
+        for first in range(0, LANES, width):
+            operands = [_shuffle(builder, whole, whole, range(first, first + width)) for whole in (value, fraction)]
+            parts.append(_llvm(builder, name, operands[0].type, *operands))
+        return _shuffle(builder, parts[0], parts[-1], range(LANES))
     product = builder.mul(builder.sext(value, _INTS), builder.sext(fraction, _INTS))
-    high = builder.trunc(builder.ashr(product, _constant(_INTS, 16)), _SHORTS)
-    # Put together from the product's two halves, each of which is one 16-bit instruction.
-    low = builder.lshr(builder.mul(value, fraction), _constant(_SHORTS, 14))
-    rounded = builder.lshr(builder.add(low, _constant(_SHORTS, 1)), _constant(_SHORTS, 1))
-    return builder.add(builder.add(high, high), rounded)
+    return builder.trunc(builder.ashr(builder.add(product, _constant(_INTS, 1 << 14)), _constant(_INTS, 15)), _SHORTS)
 
 
 @_operation(1)

@@ -12,6 +12,7 @@ from core.regions.stage import Regions
 from core.results import Event, Exposure, FrameResult, Image, Planes
 from core.rules.activity import Activity
 from core.settings import PipelineSettings
+from core.shadow.stage import Shadows
 from core.tracking.tracker import Tracker
 
 LEAST_SIDE = 2  # pixels
@@ -30,7 +31,7 @@ class Pipeline:
         methods, settings = methods or Methods(), settings or PipelineSettings()
         self._grid = grid = Grid(width, height)
         self._background = Background(grid, methods)
-        self._shadow = grid.bits()
+        self._shadows = Shadows(grid, methods)
         self._regions = Regions(grid, methods)
         self._tracker = Tracker(grid)
         self._activity = Activity(settings)
@@ -61,7 +62,8 @@ class Pipeline:
         last_s = time_s - SHORTEST_STEP_S if self._last_s is None else self._last_s
         now_s = self._last_s = max(float(time_s), last_s + SHORTEST_STEP_S)
         background.observe(planes, now_s, exposure, regions.held.groups, regions.objects.groups, math.sqrt(strictness))
-        blobs = regions.find(background, self._shadow, strictness)
+        self._shadows.find(background, now_s)
+        blobs = regions.find(background, self._shadows.found, strictness)
         tracker.update(
             blobs,
             background.picture,
@@ -91,6 +93,6 @@ class Pipeline:
     def shadow_mask(self) -> Image:
         """255 where the last frame had shadow or a pool of light."""
         grid = self._grid
-        return self._shadow.unpacked()[
+        return self._shadows.found.unpacked()[
             TILE_HEIGHT : TILE_HEIGHT + grid.height, TILE_WIDTH : TILE_WIDTH + grid.width
         ] * np.uint8(255)

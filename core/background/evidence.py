@@ -23,17 +23,18 @@ from core.lanes import ONE, Lanes, from_bits, least, load, most, pair_sums, sele
 SCORE_ONE = 32  # the score of a pixel that lies exactly at its tolerance
 SCORE_CAP = 56  # so that one glint cannot carry its neighbours
 SUSPECT_SCORE = 22
-SUSPECT_SUM = 100  # of scores above SUSPECT_SCORE in a tile
+SUSPECT_SUM = 150  # of scores above SUSPECT_SCORE in a tile
 WINDOW = 5  # pixels
 CHANGED_SCORE = 32
 STILL_CHANGED_SCORE = 24  # where an object was a frame ago
+HALO_SHARE = 7  # sixteenths
 TEXTURE_GAIN = 4  # eighths
 LONGEST_GAP = 127  # grey levels; keeps the product with a keenness within 16 bits
 
 
 @inner
-def _score(gap: Lanes, keenness: Lanes) -> Lanes:
-    return (least(gap, LONGEST_GAP) * keenness) >> 5
+def _score(gap: Lanes, keenness: Array, row: int, x: int, keenest: int) -> Lanes:
+    return least((least(gap, LONGEST_GAP) * least(load(keenness, (row, x)), keenest)) >> 5, SCORE_CAP)
 
 
 @inner
@@ -48,14 +49,15 @@ def _difference(picture: Array, background: Array, row: int, x: int) -> Lanes:
 
 
 @inner
-def _suspect(picture: Array, background: Array, keenness: Array, top: int, x: int, keenest: int) -> bool:
-    excess = splat(0)
+def _screen(picture: Array, background: Array, keenness: Array, top: int, keenest: int, excess: Array) -> None:
+    """Add up, column by column, the high scores in a row of tiles."""
+    excess[:] = 0
     for row in range(top, top + TILE_HEIGHT, 2):
-        chroma = _chroma_gap(picture, background, row, x)
-        for line in (row, row + 1):
-            gap = abs(_difference(picture, background, line, x)) + chroma
-            excess += most(_score(gap, least(load(keenness, (line, x)), keenest)) - SUSPECT_SCORE, 0)
-    return total(excess) > SUSPECT_SUM
+        for x in range(TILE_WIDTH, len(excess) - TILE_WIDTH, TILE_WIDTH):
+            chroma = _chroma_gap(picture, background, row, x)
+            upper = _score(abs(_difference(picture, background, row, x)) + chroma, keenness, row, x, keenest)
+            lower = _score(abs(_difference(picture, background, row + 1, x)) + chroma, keenness, row + 1, x, keenest)
+            store(excess, (x,), load(excess, (x,)) + most(upper, SUSPECT_SCORE) + most(lower, SUSPECT_SCORE))
 
 
 @inner
@@ -78,28 +80,33 @@ def score_tiles(
     keenest: int,
     active: Array,
     scores: Array,
+    gaps: Array,
+    excess: Array,
 ) -> int:
     """Mark the tiles that may have changed, and score their pixels. Returns how many there are."""
     count = 0
     for down in range(1, active.shape[0] - 1):
+        _screen(picture, background, keenness, down * TILE_HEIGHT, keenest, excess)
         for across in range(1, active.shape[1] - 1):
             top, x = down * TILE_HEIGHT, across * TILE_WIDTH
-            if not _suspect(picture, background, keenness, top, x, keenest):
+            if total(load(excess, (x,))) <= SUSPECT_SUM + SUSPECT_SCORE * TILE_WIDTH * TILE_HEIGHT:
                 if active[down, across]:
                     active[down, across] = False
                     for row in range(top, top + TILE_HEIGHT):
                         store(scores, (row, x), splat(0))
+                        store(gaps, (row, x), splat(0))
                 continue
             active[down, across] = True
             count += 1
             for row in range(top, top + TILE_HEIGHT):
                 gap = abs(_difference(picture, background, row, x)) + _chroma_gap(picture, background, row, x)
+                store(gaps, (row, x), gap)
                 sideways = _difference(picture, background, row, x + 1) - _difference(picture, background, row, x - 1)
                 upright = _difference(picture, background, row + 1, x) - _difference(picture, background, row - 1, x)
                 gap += least(((abs(sideways) + abs(upright)) * TEXTURE_GAIN) >> 3, gap)
                 if tiles[down, across].layered:
                     gap = least(gap, _gap_to_other_modes(model[down, across, row - top], picture, row, x))
-                store(scores, (row, x), least(_score(gap, least(load(keenness, (row, x)), keenest)), SCORE_CAP))
+                store(scores, (row, x), _score(gap, keenness, row, x, keenest))
     return count
 
 
@@ -109,9 +116,17 @@ def _row_sum(scores: Array, row: int, x: int) -> Lanes:
     return near + load(scores, (row, x - 2)) + load(scores, (row, x + 2))
 
 
+@inner
+def _row_peak(gaps: Array, row: int, x: int) -> Lanes:
+    return most(most(load(gaps, (row, x - 1)), load(gaps, (row, x + 1))), load(gaps, (row, x)))
+
+
 @live_kernel
-def decide(scores: Array, active: Array, before: Array, strictness: float, changed: Array) -> None:
-    """Set the bits of pixels whose neighbourhood scores highly. `before` holds the last frame's objects."""
+def decide(scores: Array, gaps: Array, active: Array, before: Array, strictness: float, changed: Array) -> None:
+    """Set the bits of pixels whose neighbourhood scores highly. `before` holds the last frame's objects.
+
+    Blur gives a bold object a halo, so a pixel must also have a fair share of its strongest neighbour's gap.
+    """
     fresh = int(CHANGED_SCORE * WINDOW * WINDOW * strictness)
     known = int(STILL_CHANGED_SCORE * WINDOW * WINDOW * strictness)
     changed[:] = 0
@@ -122,7 +137,10 @@ def decide(scores: Array, active: Array, before: Array, strictness: float, chang
             top, x = down * TILE_HEIGHT, across * TILE_WIDTH
             a, b = _row_sum(scores, top - 2, x), _row_sum(scores, top - 1, x)
             c, d = _row_sum(scores, top, x), _row_sum(scores, top + 1, x)
+            above, level = _row_peak(gaps, top - 1, x), _row_peak(gaps, top, x)
             for row in range(top, top + TILE_HEIGHT):
-                e = _row_sum(scores, row + 2, x)
-                changed[row, across] = to_bits(a + b + c + d + e > select(from_bits(before[row, across]), known, fresh))
-                a, b, c, d = b, c, d, e
+                e, below = _row_sum(scores, row + 2, x), _row_peak(gaps, row + 1, x)
+                high = a + b + c + d + e > select(from_bits(before[row, across]), known, fresh)
+                bold = load(gaps, (row, x)) * 16 >= most(most(above, below), level) * HALO_SHARE
+                changed[row, across] = to_bits(high & bold)
+                a, b, c, d, above, level = b, c, d, e, level, below

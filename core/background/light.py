@@ -4,6 +4,7 @@ Light multiplies what is there, and varies smoothly. So a cell has a say only if
 median of its neighbours' gains is then trusted, and cells hidden by objects take theirs from around them.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,7 @@ SAMPLE_ROWS = 4  # per cell
 DARK_FLOOR = 3.0  # grey levels added to both sides of a ratio, so that near-black cells have a gain near 1
 GAIN_ONE = 4096
 MOST_GAIN = 7.0
+DEEPEST_SHADE = 0.45
 CHANGED_GAIN = 0.04
 CHANGED_TINT = 2.0  # chroma levels
 WIDESPREAD = 0.1  # of the cells
@@ -125,11 +127,13 @@ def _survey(
     rows, columns = cells.shape[1:]
     seen = colourful = usually_colourful = 0
     bins[:] = 0
+    log_gain = 0.0
     for down in range(rows):
         for across in range(columns):
             now, usually = _measure_cell(picture, background, hidden, cell, width, height, down, across, cells)
             if cells[RESIDUAL, down, across] != UNSEEN:
                 seen, colourful, usually_colourful = seen + 1, colourful + now, usually_colourful + usually
+                log_gain += math.log(cells[GAIN, down, across])
                 bins[min(int(cells[RESIDUAL, down, across] * NOISE_BINS_PER_LEVEL), len(bins) - 1)] += 1
     calmest, below = 0, bins[0]
     while below < NOISE_QUANTILE * seen:
@@ -137,10 +141,12 @@ def _survey(
         below += bins[calmest]
     noise = (calmest + 0.5) / NOISE_BINS_PER_LEVEL
     unexplained = changed = 0
+    usual_gain = min(1.0, math.exp(log_gain / max(seen, 1)) * 2)
     for down in range(rows):
         for across in range(columns):
             residual, luma = cells[RESIDUAL, down, across], cells[LUMA, down, across]
             known = UNSEEN < residual < cells[ALLOWED, down, across] + 2 * min(noise, 3.0)
+            known &= cells[GAIN, down, across] > DEEPEST_SHADE * usual_gain
             cells[KNOWN, down, across] = known
             unexplained += residual != UNSEEN and not known
             brighter = abs(cells[GAIN, down, across] - 1) * luma > CHANGED_GAIN * luma + noise / 2 + residual / 2
@@ -149,7 +155,13 @@ def _survey(
             ) * luma > CHANGED_TINT + residual / 2
             changed += known and (brighter or tinted)
     share = 1 / max(seen, 1)
-    return noise, unexplained * share, colourful * share, usually_colourful * share, changed / (rows * columns)
+    return (
+        noise,
+        unexplained / (rows * columns),
+        colourful * share,
+        usually_colourful * share,
+        changed / (rows * columns),
+    )
 
 
 @inner

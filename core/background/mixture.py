@@ -51,13 +51,13 @@ LEAST_RATE = int(0.0028 * RATE_ONE)
 MOST_RATE = int(0.0168 * RATE_ONE)
 RATE_STEP = round(0.004 / 100 * RATE_ONE)  # per unit of feedback
 LONGEST_RUN = 20  # ticks
-LONGEST_STEP = 25  # ticks; a longer gap between lessons counts as this
+LONGEST_STEP = 40  # ticks; a longer gap between lessons counts as this
 
 KEEN_ONE = 1024  # keenness is this over the tolerance in grey levels
 BASE_TOLERANCE = 320  # 64ths of a level
 BRIGHT_TOLERANCE = 1300  # fraction of the luma
-UNREST_GAIN = 24  # eighths
-UNREST_RISE = 400  # fraction per tick
+UNREST_GAIN = 16  # eighths
+UNREST_RISE = 100  # fraction per tick
 UNREST_FALL = 100  # fraction per tick
 MOST_TOLERANCE = 100 * LEVEL
 

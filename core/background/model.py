@@ -14,10 +14,11 @@ from core.compiled import live_kernel
 from core.grid import TILE_HEIGHT, TILE_WIDTH, Array, Grid
 from core.lanes import ONE
 from core.methods import Methods
+from core.regions.morphology import drop_specks
 from core.results import Exposure, Planes
 
 FORMING_TICKS = 200
-CALM_PERIOD = 8  # frames between lessons for a tile that matches
+CALM_PERIOD = 16  # frames between lessons for a tile that matches
 ACTIVE_PERIOD = 2  # frames
 PERIOD_GROWTH = 8  # ticks of age per frame of period, while the model is young
 NOISE_TOLERANCE = 3.5  # times the noise
@@ -60,7 +61,9 @@ class Background:
         self._intake = Intake(grid, self._shake.reach)
         self.picture = self._intake.picture
         self.expected = grid.picture()
-        self.scores, self._keenness = grid.plane(), grid.plane()
+        self.scores, self._gaps, self._keenness = grid.plane(), grid.plane(), grid.plane()
+        self._excess = np.zeros(grid.tiles_across * TILE_WIDTH, np.int16)
+        self._scratch = grid.bits()
         self.changed = grid.bits()
         self.active = grid.tiles(np.bool_)
         self._model, self._tiles, self._taught = mixture.new_model(grid), grid.tiles(mixture.TILE), grid.tiles(np.int64)
@@ -108,9 +111,19 @@ class Background:
         tolerance += SETTLING_TOLERANCE * min(self._relit_by, 0.1) * (time_s - self._relit_s < SETTLING_S)
         keenest = int(KEEN_ONE / max(tolerance, KEEN_ONE / 255))
         score_tiles(
-            self._model, self._tiles, self.picture, self.expected, self._keenness, keenest, self.active, self.scores
+            self._model,
+            self._tiles,
+            self.picture,
+            self.expected,
+            self._keenness,
+            keenest,
+            self.active,
+            self.scores,
+            self._gaps,
+            self._excess,
         )
-        decide(self.scores, self.active, objects, strictness, self.changed.groups)
+        decide(self.scores, self._gaps, self.active, objects, strictness, self.changed.groups)
+        drop_specks(self.changed.flat, self._scratch.flat, self.changed.pitch)
 
     def learn(self, held: Array, absorbed: Array, time_s: float, step_s: float) -> None:
         assert self._formed_s is not None

@@ -9,13 +9,41 @@ import numpy as np
 from core.background.mixture import chroma_row
 from core.compiled import inner, live_kernel
 from core.grid import WORD, Array
-from core.lanes import count_bits, lowest_bit
-from core.regions.morphology import dilate, erode
-from core.regions.runs import find_runs, label_runs, set_run, span_bits
+from core.lanes import (
+    alternate,
+    count_bits,
+    from_bits,
+    least,
+    load,
+    lowest_bit,
+    pair_sums,
+    select,
+    smallest,
+    splat,
+    total,
+)
+from core.regions.morphology import dilate, drop_specks, erode
+from core.regions.runs import find_runs, is_set, label_runs, set_run, span_bits
 
 OBJECT, SPECK, GHOST, LIGHT = range(4)
 
-_SUMS = ("area", "sum_x", "sum_y", "sum_xx", "sum_xy", "sum_yy", "probes", "drawn", "erased", "strength")
+_SUMS = (
+    "area",
+    "sum_x",
+    "sum_y",
+    "sum_xx",
+    "sum_xy",
+    "sum_yy",
+    "probes",
+    "drawn",
+    "erased",
+    "strength",
+    "samples",
+    "passed",
+    "known",
+    "doubt",
+    "borrowed",
+)
 BLOB = np.dtype([(name, np.int64) for name in ("left", "top", "right", "bottom", "kind", "owner", *_SUMS)], align=True)
 
 PROBE_DEPTH = 2  # pixels to each side of an outline
@@ -49,7 +77,9 @@ def measure(words: Array, runs: Array, blobs: Array) -> tuple[int, int]:
     for blob in blobs[:blob_count]:
         blob.left = blob.top = 1 << 30
         blob.right = blob.bottom = blob.area = blob.sum_x = blob.sum_y = blob.sum_xx = blob.sum_xy = blob.sum_yy = 0
-        blob.probes = blob.drawn = blob.erased = blob.strength = 0
+        blob.probes = blob.drawn = blob.erased = blob.strength = blob.samples = blob.known = blob.passed = (
+            blob.borrowed
+        ) = 0
         blob.owner = -1
     for run in runs[:run_count]:
         _extend(blobs[run.label], run.row, run.start, run.stop)
@@ -57,12 +87,26 @@ def measure(words: Array, runs: Array, blobs: Array) -> tuple[int, int]:
 
 
 @live_kernel
-def tidy(changed: Array, shadow: Array, view: Array, solid: Array, scratch: Array, pitch: int, reach: int) -> None:
+def tidy(
+    changed: Array,
+    shadow: Array,
+    view: Array,
+    solid: Array,
+    wide: Array,
+    scratch: Array,
+    pitch: int,
+    reach: int,
+    wide_reach: int,
+) -> None:
     """Drop shadows and specks, and close the gaps in what is left. All planes are flat."""
     for n in range(len(solid)):
         solid[n] = changed[n] & ~shadow[n] & view[n]
-    erode(solid, solid, scratch, pitch, 1)
-    dilate(solid, solid, scratch, pitch, 1 + reach)
+    drop_specks(solid, scratch, pitch)
+    dilate(solid, wide, scratch, pitch, wide_reach)
+    erode(wide, wide, scratch, pitch, wide_reach)
+    for n in range(len(solid)):
+        solid[n] |= wide[n] & changed[n]
+    dilate(solid, solid, scratch, pitch, reach)
     erode(solid, solid, scratch, pitch, reach)
     for n in range(len(solid)):
         solid[n] &= view[n]
@@ -122,12 +166,34 @@ def _probe(picture: Array, background: Array, blob: Array, row: int, x: int, dy:
     blob.erased += usual > (now * EDGE_RATIO >> 3) + edge
 
 
+BORROW_REACH = 8
+BORROW_GAP = 0.25
+BORROW_SAMPLES = 24
+MOST_BORROWED = 70
+KNOWN_DOUBT = 90
+BORROW_SLOPE = 0.05
+
+
+@inner
+def _is_borrowed(picture: Array, background: Array, row: int, x: int) -> bool:
+    """Whether the background has this pixel's colour close by."""
+    chroma = chroma_row(picture, row)
+    luma, tint = splat(picture[row, x]), alternate(splat(picture[chroma, x & ~1]), picture[chroma, x | 1])
+    nearest, left = splat(255), (x & ~1) - 8
+    for near in range(row - BORROW_REACH, row + BORROW_REACH, 2):
+        gap = pair_sums(abs(load(background, (chroma_row(background, near), left)) - tint)) * 2
+        nearest = least(nearest, gap + abs(load(background, (near, left)) - luma))
+    own = abs(load(background, (row, x)) - luma) + pair_sums(abs(load(background, (chroma, x & ~1)) - tint)) * 2
+    return smallest(nearest) < BORROW_GAP * total(select(from_bits(1), own, 0))
+
+
 @live_kernel
 def judge(
     picture: Array,
     background: Array,
     scores: Array,
     solid: Array,
+    before: Array,
     runs: Array,
     blobs: Array,
     view: tuple[int, int, int, int],
@@ -140,8 +206,17 @@ def judge(
         blob, row = blobs[run.label], run.row
         if blob.area < least_area:
             continue
-        for x in range(run.start + (row & 1), run.stop, 2):
-            blob.strength += 2 * np.int64(scores[row, x])
+        strength = splat(0)
+        for x in range(run.start, run.stop, 16):
+            strength += select(from_bits((1 << min(run.stop - x, 16)) - 1), load(scores, (row, x)), 0)
+        blob.strength += total(strength)
+        spacing = blob.area // BORROW_SAMPLES + 1
+        while blob.samples * spacing + spacing // 2 < blob.passed + run.stop - run.start:
+            x = run.start + blob.samples * spacing + spacing // 2 - blob.passed
+            blob.borrowed += _is_borrowed(picture, background, row, x)
+            blob.known += is_set(before, row, x)
+            blob.samples += 1
+        blob.passed += run.stop - run.start
         if row & 1:
             if run.start > left + PROBE_DEPTH:
                 _probe(picture, background, blob, row, run.start, 0, -1, edge)
@@ -155,11 +230,14 @@ def judge(
                         _probe(picture, background, blob, row, column * WORD + lowest_bit(exposed), dy, 0, edge)
                         exposed &= exposed - np.uint64(1)
     for blob in blobs:
+        blob.doubt = int(100 * (blob.borrowed / max(blob.samples, 1) + BORROW_SLOPE * (56 - blob.strength / blob.area)))
         if blob.area < least_area or blob.strength < LEAST_STRENGTH * blob.area:
             blob.kind = SPECK
         elif blob.erased > GHOST_RATIO * blob.drawn and blob.erased > LEAST_DRAWN * blob.probes:
             blob.kind = GHOST
-        elif blob.drawn < LEAST_DRAWN * blob.probes:
+        elif blob.drawn < LEAST_DRAWN * blob.probes or blob.doubt > (
+            KNOWN_DOUBT if blob.known * 2 > blob.samples else MOST_BORROWED
+        ):
             blob.kind = LIGHT
         else:
             blob.kind = OBJECT

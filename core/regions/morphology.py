@@ -40,3 +40,10 @@ def dilate(source: Array, target: Array, scratch: Array, pitch: int, radius: int
 @inner
 def erode(source: Array, target: Array, scratch: Array, pitch: int, radius: int) -> None:
     _spread(source, target, scratch, pitch, radius, np.bool_(True))
+
+
+@live_kernel
+def drop_specks(plane: Array, scratch: Array, pitch: int) -> None:
+    """Keep only what a 3x3 square fits into."""
+    erode(plane, plane, scratch, pitch, np.int64(1))
+    dilate(plane, plane, scratch, pitch, np.int64(1))

@@ -7,6 +7,8 @@ from core.regions.morphology import dilate
 from core.regions.runs import set_run
 from core.tracking.state import NOBODY
 
+HOLD_DOUBT = 70
+CLUTTER_DOUBT = 40
 HOLD_MARGIN = 2  # pixels
 ABSORB_MARGIN = 1  # pixels
 
@@ -33,9 +35,9 @@ def sort_runs(
         elif blob.kind == OBJECT:
             if blob.owner != NOBODY:
                 track = tracks[blob.owner]
-                if track.held:
+                if track.held and (blob.doubt < HOLD_DOUBT or track.confirmed and track.seen_s - track.anchored_s < 2):
                     set_run(held, run.row, run.start, run.stop)
-                if track.cluttered and not track.confirmed:
+                if track.cluttered and not track.confirmed and blob.doubt > CLUTTER_DOUBT:
                     continue
             set_run(objects, run.row, run.start, run.stop)
             shown[count] = run

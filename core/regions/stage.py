@@ -11,6 +11,7 @@ from core.regions.painting import paint, sort_runs, widen
 from core.regions.runs import RUN, set_run
 
 CLOSING = 0.008  # of the frame's span
+WIDE_CLOSING = 0.02
 LEAST_AREA = 0.0002  # of the frame
 LEAST_PIXELS = 12
 LARGEST_HOLE = 0.05  # of the frame
@@ -51,9 +52,11 @@ class Regions:
             shadow.flat,
             self._in_view.flat,
             solid.flat,
+            self.absorbed.flat,
             self._scratch.flat,
             solid.pitch,
             self._reach,
+            max(1, round(WIDE_CLOSING * grid.span)),
         )
         if self._methods.filling:
             fill_holes(solid.words, self._runs, self._gaps, self._blobs, int(LARGEST_HOLE * grid.span**2))
@@ -62,7 +65,16 @@ class Regions:
         least_area = int(max(LEAST_PIXELS, LEAST_AREA * grid.span**2) * strictness)
         edge = int(EDGE_STEP + EDGE_NOISE * background.noise)
         judge(
-            background.picture, background.expected, background.scores, solid.words, runs, blobs, view, least_area, edge
+            background.picture,
+            background.expected,
+            background.scores,
+            solid.words,
+            self.objects.words,
+            runs,
+            blobs,
+            view,
+            least_area,
+            edge,
         )
         return blobs[:MAX_BLOBS]
 

@@ -6,7 +6,7 @@ from core.compiled import inner, live_kernel
 from core.grid import Array
 from core.regions.blobs import OBJECT
 from core.tracking.meanshift import SOLID_BETA, Ellipse, shift
-from core.tracking.state import NOBODY, area, blob_box, box_of, common_area, overlap
+from core.tracking.state import NOBODY, Box, area, blob_box, box_of, common_area, overlap
 
 SEARCH_ITERATIONS = 4
 LEAST_COVER = 0.25  # of the smaller box
@@ -76,6 +76,15 @@ def _pair_off(tracks: Array, blobs: Array, fits: Array, now_s: float, last_s: fl
 
 
 SIMILARITY_WEIGHT = 0.5
+SIDE_GAP = 0.015
+UPRIGHT_GAP = 0.5
+
+
+@inner
+def _adjoins(a: Box, b: Box, span: float) -> bool:
+    """Whether two blobs could be one object, cut by a post or a railing, or by clothes that match the background."""
+    across, down = max(a[0], b[0]) - min(a[2], b[2]), max(a[1], b[1]) - min(a[3], b[3])
+    return across < SIDE_GAP * span and down < UPRIGHT_GAP * max(a[2] - a[0], b[2] - b[0])
 
 
 @live_kernel
@@ -102,5 +111,6 @@ def assign(tracks: Array, blobs: Array, fits: Array, now_s: float, last_s: float
                     blob.kind == OBJECT
                     and blob.owner == NOBODY
                     and common_area(around, piece) > FRAGMENT_COVER * area(piece)
+                    and _adjoins(piece, blob_box(blobs[track.blob]), span)
                 ):
                     blob.owner = n

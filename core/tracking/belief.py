@@ -27,6 +27,7 @@ LEAST_AGE_S = 0.28
 LEAST_TRAVEL = 0.3  # own sizes
 LEAST_TRAVEL_SPAN = 0.015  # of the frame's span
 ENOUGH_TRAVEL_SPAN = 0.06  # of the frame's span, however large the object
+LONE_EDGE = 0.5
 LEAST_GROWTH = 1.3  # in both width and height, for something that comes straight at the camera
 LEAST_STEADINESS = 0.5
 LEAST_LIKENESS = 0.65
@@ -40,27 +41,31 @@ CANDIDATE_PATIENCE_S = 0.15
 HIDDEN_S = 2.5
 SHARED_S = 4.0
 CANDIDATE_HOLD_S = 8.0
+MERGED_SIMILARITY = 0.7
 BORDER = 3  # pixels
 
 COUNT, SIZE = range(2)
 
 
 @inner
-def _common_shift(low: float, high: float, was_low: float, was_high: float, first: int, last: int) -> float:
+def _common_shift(
+    low: float, high: float, was_low: float, was_high: float, first: int, last: int, lone: float
+) -> float:
     """How far both edges have moved the same way. An edge on the frame's border cannot move, and has no say."""
     low_cut, high_cut = min(low, was_low) <= first + BORDER, max(high, was_high) >= last - BORDER
     a, b = low - was_low, high - was_high
     if low_cut != high_cut:
         return abs(b if low_cut else a)
-    return min(abs(a), abs(b)) if a * b > 0 else 0.0
+    return max(min(abs(a), abs(b)) if a * b > 0 else 0.0, lone * abs(a + b))
 
 
 @inner
 def _travel(track: Array, view: tuple[int, int, int, int], span: float) -> float:
     """Since the anchor, in units of what it takes to count as having moved."""
     left, top, right, bottom = box_of(track)
-    across = _common_shift(left, right, track.anchor_left, track.anchor_right, view[0], view[2])
-    down = _common_shift(top, bottom, track.anchor_top, track.anchor_bottom, view[1], view[3])
+    lone = 0.0 if track.confirmed else LONE_EDGE
+    across = _common_shift(left, right, track.anchor_left, track.anchor_right, view[0], view[2], lone)
+    down = _common_shift(top, bottom, track.anchor_top, track.anchor_bottom, view[1], view[3], lone)
     needed = min(
         max(LEAST_TRAVEL * math.sqrt(track.width * track.height), LEAST_TRAVEL_SPAN * span), ENOUGH_TRAVEL_SPAN * span
     )
@@ -153,7 +158,7 @@ def review(
         if not track.id:
             continue
         if _over(track, view, now_s):
-            if not (track.confirmed or track.inherited):
+            if not (track.confirmed or track.inherited or track.similarity > MERGED_SIMILARITY):
                 _remember_failure(clutter, track, span)
             track.id = 0
             continue

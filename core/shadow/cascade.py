@@ -1,0 +1,117 @@
+"""Classifies changed blocks by the prototype nearest to their NMF coefficients, from coarse to fine."""
+
+import numpy as np
+
+from core.compiled import inner, live_kernel
+from core.grid import TILE_HEIGHT, TILE_WIDTH, Array
+from core.lanes import LANES, ONE, add_capped, load, scale, smallest, splat, store
+from core.shadow.adaptation import collect
+from core.shadow.features import FEATURES, FIRST_BAND, PIXELS, SIDES, describe_tile
+from core.shadow.nmf import Level, projection
+
+RANKS = (5, 3, 2)  # per class, by level
+COARSE_MARGIN = 1.8  # ratio of squared distances; less is undecided
+FINE_MARGIN = 1.1  # undecided at the finest level stays object
+FEATURE_UNIT = 64  # fixed-point steps per unit of a feature
+SHADOW, UNDECIDED, OBJECT = -1, 0, 1
+
+# A level's table has a row per feature, with a lane per coefficient; then for each class a row per coefficient,
+# with a lane per prototype.
+SHADOW_ROWS, OBJECT_ROWS = FEATURES, FEATURES + 2 * RANKS[0]
+TABLE_ROWS = OBJECT_ROWS + 2 * RANKS[0]
+
+
+def fixed_point(level: Level) -> Array:
+    matrix = projection(level.blocks)
+    matrix = matrix / np.abs(matrix).max()
+    count = len(matrix)
+    table = np.zeros((TABLE_ROWS, LANES))
+    table[:FEATURES, :count] = matrix.T * ONE
+    table[SHADOW_ROWS : SHADOW_ROWS + count] = (
+        matrix @ level.shadows[:, np.arange(LANES) % level.shadows.shape[1]] * FEATURE_UNIT
+    )
+    table[OBJECT_ROWS : OBJECT_ROWS + count] = matrix @ level.objects * FEATURE_UNIT
+    return np.rint(table.clip(-ONE, ONE)).astype(np.int16)
+
+
+@live_kernel
+def classify(tables: Array, level: int, sums: Array, band: int, column: int, scratch: Array) -> int:
+    """Decide one block of a described tile. A block without changed pixels counts as an object."""
+    pixels = np.int64(sums[band, PIXELS, column])
+    if pixels == 0:
+        return OBJECT
+    share, coefficients = _SHARES[pixels], splat(0)
+    for feature in range(FEATURES):
+        mean = (np.int64(sums[band, feature, column]) * share) >> 8
+        coefficients = add_capped(coefficients, scale(load(tables, (level, feature, 0)), mean))
+    store(scratch, (0,), coefficients)
+    to_shadows, to_objects = splat(0), splat(0)
+    for n in range(2 * RANKS[level]):
+        gap = add_capped(load(tables, (level, SHADOW_ROWS + n, 0)), -scratch[n])
+        to_shadows = add_capped(to_shadows, scale(gap, gap))
+        gap = add_capped(load(tables, (level, OBJECT_ROWS + n, 0)), -scratch[n])
+        to_objects = add_capped(to_objects, scale(gap, gap))
+    to_shadow, to_object = smallest(to_shadows), smallest(to_objects)
+    margin = FINE_MARGIN if level == len(SIDES) - 1 else COARSE_MARGIN
+    if to_object > margin * to_shadow:
+        return SHADOW
+    return OBJECT if to_shadow > margin * to_object else UNDECIDED
+
+
+_SHARES = np.array([(FEATURE_UNIT << 8) // max(pixels, 1) for pixels in range(SIDES[0] ** 2 + 1)])
+
+
+@inner
+def _settle(tables: Array, level: int, sums: Array, line: int, column: int, scratch: Array, marks: Array) -> bool:
+    """Classify a block, and mark it if it is a shadow. Returns whether it was decided."""
+    side = SIDES[level]
+    verdict = classify(tables, level, sums, FIRST_BAND[level] + line // side, column, scratch)
+    if verdict == SHADOW:
+        for row in range(line, line + side):
+            marks[row] |= ((1 << side) - 1) << column
+    return verdict != UNDECIDED
+
+
+@live_kernel
+def find_shadows(
+    picture: Array,
+    background: Array,
+    changed: Array,
+    active: Array,
+    tables: Array,
+    sums: Array,
+    scratch: Array,
+    tally: Array,
+    found: Array,
+) -> None:
+    found[:] = 0
+    for down in range(1, active.shape[0] - 1):
+        for across in range(1, active.shape[1] - 1):
+            top, candidates = down * TILE_HEIGHT, 0
+            if active[down, across]:
+                for row in range(top, top + TILE_HEIGHT):
+                    candidates |= changed[row, across]
+            if not candidates:
+                continue
+            describe_tile(picture, background, changed, down, across, sums)
+            collect(sums, tally)
+            marks = found[top : top + TILE_HEIGHT, across]
+            for block in range(0, TILE_WIDTH, SIDES[0]):
+                if _settle(tables, np.int64(0), sums, np.int64(0), block, scratch, marks):
+                    continue
+                for quarter in range(4):
+                    line, column = (quarter >> 1) * SIDES[1], block + (quarter & 1) * SIDES[1]
+                    if _settle(tables, np.int64(1), sums, line, column, scratch, marks):
+                        continue
+                    for part in range(4):
+                        _settle(
+                            tables,
+                            np.int64(2),
+                            sums,
+                            line + (part >> 1) * SIDES[2],
+                            column + (part & 1) * SIDES[2],
+                            scratch,
+                            marks,
+                        )
+            for row in range(top, top + TILE_HEIGHT):
+                found[row, across] &= changed[row, across]
