@@ -15,6 +15,8 @@ from edge.sources.source import CameraFault, Frames
 ANALYSIS_SIDE = 640
 """The small stream's longer side. It is a multiple of 128, so that no Pi pads its rows."""
 BUFFERS = 6
+MAX_UNENCODED = 100
+"""Frames in a row without a packet. An encoder whose thread has died says nothing."""
 GAINS = ("ExposureTime", "AnalogueGain", "DigitalGain")
 
 
@@ -51,6 +53,7 @@ class PiCamera:
                 "and elsewhere name a source such as /dev/video0, a URL or a file"
             ) from None
         self.dropped = 0
+        self._unencoded = 0
         self._libcamera, self._picamera2 = libcamera, picamera2
         self._choice, self._settings = choice, settings
 
@@ -64,7 +67,8 @@ class PiCamera:
                     self._start_encoder(camera, streams["main"]["size"], record)
                     cleanup.callback(camera.stop_encoder)
                 camera.start()
-                yield from self._capture(camera, streams["lores"]["size"])
+                cleanup.callback(camera.stop)
+                yield from self._capture(camera, streams["lores"]["size"], encoding=record is not None)
         except (RuntimeError, OSError, IndexError) as error:
             raise CameraFault(f"the Pi camera cannot be used ({error})") from None
 
@@ -98,6 +102,7 @@ class PiCamera:
         encoding = Encoding("h264", *size)
 
         def outputframe(frame: bytes, keyframe: bool = True, timestamp: int = 0, *_: object, **__: object) -> None:
+            self._unencoded = 0
             time_s = (encoder.firsttimestamp + timestamp) / 1e6
             record(Packet(bytes(frame), time_s, time_s, bool(keyframe), encoding))
 
@@ -105,9 +110,12 @@ class PiCamera:
         output.outputframe = outputframe
         camera.start_encoder(encoder, output, name="main")
 
-    def _capture(self, camera: Any, size: Size) -> Frames:
-        last_s = None
+    def _capture(self, camera: Any, size: Size, *, encoding: bool) -> Frames:
+        last_s, self._unencoded = None, 0
         while True:
+            self._unencoded += encoding
+            if self._unencoded > MAX_UNENCODED:
+                raise CameraFault("the Pi camera's encoder has stopped")
             try:
                 request = camera.capture_request(wait=self._settings.timeout_s)
             except TimeoutError:

@@ -64,7 +64,13 @@ def test_frames_carry_sensor_time_and_exposure_until_a_timeout(camera):
     camera.opener.assert_called_once_with(1)
     camera.capture_request.assert_called_with(wait=2)
     assert [request.release.call_count for request in requests] == [1, 1]
-    assert [call[0] for call in camera.method_calls[-3:]] == ["cancel_all_and_flush", "stop_encoder", "close"]
+    assert [call[0] for call in camera.method_calls[-4:]] == ["cancel_all_and_flush", "stop", "stop_encoder", "close"]
+
+
+def test_a_silent_encoder_is_a_fault(camera):
+    camera.capture_request.return_value.get_metadata.return_value = {}
+    with pytest.raises(CameraFault, match="encoder"):
+        list(PiCamera("", Camera()).frames(print))
 
 
 @pytest.mark.parametrize("choice", ["2", "ov5647"])
