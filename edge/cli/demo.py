@@ -9,8 +9,7 @@ import msgspec
 from edge.cli.run import watch
 from edge.demo.audience import Audience
 from edge.demo.broker import HOST, embedded_broker
-from edge.demo.story import RULES, SCENE
-from edge.outputs.movie import repeat_video
+from edge.demo.story import RULES, record
 from edge.settings import Settings
 from edge.settings.device import Mqtt
 from edge.settings.layers import Layer, combine
@@ -19,9 +18,7 @@ from edge.settings.layers import Layer, combine
 def main(arguments: Namespace, settings: Settings) -> int:
     with TemporaryDirectory(prefix="stillwatch-demo-") as folder, embedded_broker() as port:
         print("Drawing the scene. The first run also compiles the detector, which takes a while.", flush=True)
-        once, video = Path(folder, "once.mp4"), Path(folder, "garden.mp4")
-        SCENE.film(once)
-        repeat_video(once, video, arguments.repeat)
+        video = record(Path(folder), arguments.repeat)
         # Whatever settings file is given, the demo touches no real camera, broker or state folder.
         own = {
             "camera": {"name": "garden", "source": str(video), "record_source": ""},

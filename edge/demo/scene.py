@@ -1,6 +1,6 @@
 """The garden as a camera would see it over time: walkers, a cloud's shadow, changes of light, wind and noise."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,11 +52,12 @@ class Scene:
             cv2.convertScaleAbs(picture, picture, gain)
             yield np.asarray(cv2.add(picture, noise[y : y + height, x : x + width], dtype=cv2.CV_8U))
 
-    def film(self, path: Path) -> None:
-        """Write H.264 as a camera does, with a keyframe every second."""
-        with Movie(path, self.fps, CAMERA_ENCODING | {"g": str(self.fps)}) as movie:
-            for picture in self.pictures():
-                movie.write(picture)
+
+def film(path: Path, pictures: Iterable[Image], fps: int) -> None:
+    """Write H.264 as a camera does, with a keyframe every second."""
+    with Movie(path, fps, CAMERA_ENCODING | {"g": str(fps)}) as movie:
+        for picture in pictures:
+            movie.write(picture)
 
 
 def _cast_cloud(picture: Image, centre: float) -> None:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import parse_qs, quote, unquote
 
 import msgspec
 from bottle import Bottle, HTTPError, HTTPResponse, request, response, static_file
@@ -90,19 +91,22 @@ def application(daemon: Daemon, access: Access) -> Bottle:
 
 
 def _admit(access: Access) -> None:
-    host, origin = request.get_header("Host", ""), request.get_header("Origin")
+    header = request.headers.raw  # undecoded, so that no bytes in one can raise
+    host, origin = header("Host", ""), header("Origin")
     if not access.knows_host(host):
         raise HTTPError(403, "this host name is not known here; if it is yours, add it to web.hosts")
-    embedded = request.get_header("Sec-Fetch-Dest", "document") != "document"
-    foreign = request.get_header("Sec-Fetch-Site") in ("cross-site", "same-site")
+    embedded = header("Sec-Fetch-Dest", "document") != "document"
+    foreign = header("Sec-Fetch-Site") in ("cross-site", "same-site")
     if (origin is not None and not access.knows_origin(origin, host)) or (embedded and foreign):
         raise HTTPError(403, "other sites may not use this page")
-    bearer = request.get_header("Authorization", "").removeprefix("Bearer ")
-    if access.token and request.path == "/" and access.accepts(request.query.getunicode("token", "").strip()):
-        welcome = HTTPResponse(status=303, Location="./")  # takes the token out of the address bar
-        welcome.set_cookie(access.cookie, access.token, max_age=COOKIE_LIFE_S, path="/", httponly=True, samesite="lax")
-        raise welcome
-    if request.path in PUBLIC or access.accepts(bearer) or access.accepts(request.get_cookie(access.cookie)):
+    query = parse_qs(request.query_string)
+    if access.token and request.path == "/" and access.accepts(query.get("token", [""])[0].strip()):
+        cookie = f"{access.cookie}={quote(access.token)}; Max-Age={COOKIE_LIFE_S}; Path=/; HttpOnly; SameSite=Lax"
+        raise HTTPResponse("", 303, {"Location": "./", "Set-Cookie": cookie})  # takes the token out of the address bar
+    # Other programs on the device share its cookies, and Python's parser gives up on theirs.
+    remembered = unquote(header("Cookie", "").partition(f"{access.cookie}=")[2].partition(";")[0])
+    bearer = header("Authorization", "").removeprefix("Bearer ")
+    if request.path in PUBLIC or access.accepts(bearer) or access.accepts(remembered):
         return
     if request.path == "/":
         raise HTTPResponse((STATIC / "locked.html").read_bytes(), 401, {"WWW-Authenticate": "Bearer"})

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from edge.settings.changes import store
-from tests.front.pages import fill_history
+from tests.front.history import fill_history
 from tests.support.footage import read_video, scene, write_video
 from tests.support.running import PATIENCE_S, ROOT, STILLWATCH
 

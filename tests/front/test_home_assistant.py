@@ -1,4 +1,4 @@
-"""What is announced, and when. `tools/home_assistant/run` checks what Home Assistant makes of it."""
+"""What is announced, and when. `tools/rigs/home_assistant.sh` checks what Home Assistant makes of it."""
 
 import json
 import re

@@ -11,7 +11,8 @@ from edge.settings.front_ends import Web
 from edge.web.access import Access
 from edge.web.address import listen
 from edge.web.pictures import run_edges
-from tests.front.pages import fill_history, serving
+from tests.front.history import fill_history
+from tests.front.pages import serving
 
 ZONE = {"name": "<b>a/b</b> #+", "points": [[0.4, 0.1], [0.9, 0.1], [0.9, 0.9], [0.4, 0.9]]}
 API = ["/", "/main.js", "/api/state", "/api/live", "/api/events", "/api/events/x/clip"]
@@ -185,7 +186,7 @@ def test_the_token_opens_the_page(locked):
     welcome = locked.ask(f"/?token={locked.token}")
     cookie = welcome.headers["Set-Cookie"]
     assert (welcome.status, "HttpOnly" in cookie) == (303, True)
-    assert locked.ask("/api/state", Cookie=cookie.partition(";")[0]).status == 200
+    assert locked.ask("/api/state", Cookie='other={"a": 1}; ' + cookie.partition(";")[0]).status == 200
     bearer = {"Authorization": f"Bearer {locked.token}"}
     assert locked.change({"sensitivity": 0.4}, Host="cam.example", Origin="https://cam.example", **bearer).status == 200
     assert locked.ask("/api/state", Host="evil.example", **bearer).status == 403

@@ -21,9 +21,9 @@ python - "$work" <<'PYTHON'
 import sys
 from pathlib import Path
 
-from edge.demo.story import film
+from edge.demo.story import record
 
-film(Path(sys.argv[1]), repeats=20)
+record(Path(sys.argv[1]), repeats=20)
 PYTHON
 VIDEO=$work/garden.mp4 "$work/harness/bin/pytest" -p no:cacheprovider --config-file /dev/null --noconftest \
     --rootdir . --import-mode importlib -o asyncio_mode=auto -o pythonpath="$PWD" --show-capture=no \

@@ -1,0 +1,78 @@
+"""What other processes cost."""
+
+import json
+import re
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+STILLWATCH = [str(Path(sys.executable).with_name("stillwatch"))]
+
+# A child's peak memory starts at its parent's, so a small process stands between.
+LAUNCHER = """
+import json, os, subprocess, sys, time
+began = time.perf_counter()
+_, status, used = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
+print(json.dumps([time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6]))
+sys.exit(status != 0)
+"""
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    peak_mb: float
+
+
+def cost(*command, tries=1):
+    """The least of each figure over the tries."""
+    costs = []
+    for _ in range(tries):
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)], capture_output=True, text=True
+        )
+        if done.returncode:
+            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+        costs.append(json.loads(done.stdout))
+    return Cost(*map(min, zip(*costs, strict=True)))
+
+
+def run_fast(footage, video):
+    """`stillwatch run` on a file, as fast as it goes, without the refiner."""
+    options = ["--fast", "--web", "127.0.0.1:0", "--set", "refine.enabled=false"]
+    return [*STILLWATCH, "run", video, "--state-dir", footage.scratch(), *options]
+
+
+def cpu_s(pid):
+    return time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid(3) gives
+
+
+def _number(pid, file, field):
+    return int(re.search(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text(), re.MULTILINE)[1])
+
+
+def peak_mb(pid):
+    return _number(pid, "status", "VmHWM") * 1024 / 1e6
+
+
+def written_bytes(pid):
+    return _number(pid, "io", "write_bytes")
+
+
+def family(pid):
+    members = [pid]
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):
+            members += map(int, children.read_text().split())
+    return members
+
+
+def proportional_mb(pids):
+    total = 0
+    for pid in pids:
+        with suppress(OSError, TypeError):  # it has just ended
+            total += _number(pid, "smaps_rollup", "Pss") * 1024 / 1e6
+    return total

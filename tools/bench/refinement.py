@@ -1,0 +1,5 @@
+"""DECOLOR and segment."""
+
+
+def decolor_and_segment(footage, table):
+    """x"""
