@@ -126,7 +126,5 @@ def build_parser() -> argparse.ArgumentParser:
 
     with_connections(command("doctor", "check the camera, broker and device, and name the fix for each fault"))
     for_camera(command("config", "print the effective settings and where each came from"))
-    commands.add_parser("schema", help="print the JSON Schema of the messages").set_defaults(
-        config=None, set=[], verbose=False
-    )
+    command("schema", "print the JSON Schema of the messages")
     return parser

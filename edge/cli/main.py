@@ -15,6 +15,11 @@ from edge.names import without_secrets
 from edge.settings.changes import stored_layer
 from edge.settings.layers import Layer, combine, command_line_layer, file_layer
 
+log = logging.getLogger(__name__)
+
+LIVE_COMMANDS = ("run", "demo", "detect", "track")
+"""Where SciPy is installed, Numba would load its linear algebra, and 13 MB with it, which these never use."""
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin, and the matrices here are small
@@ -23,6 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = build_parser().parse_args(argv)
         _start_logging(arguments.verbose)
         _protect_inputs(arguments)
+        if argv is None and arguments.command in LIVE_COMMANDS:  # only when the process is ours
+            sys.modules["scipy"] = None  # type: ignore[assignment]
         arguments.layers = _layers(arguments)
         settings = combine(arguments.layers)
         status: int = import_module(f"edge.cli.{arguments.command}").main(arguments, settings)
@@ -49,7 +56,10 @@ def _layers(arguments: Namespace) -> list[Layer]:
     camera_named = any(given.get(name) for name in ("config", "name", "state_dir"))
     if "state_dir" not in given or ("video" in given and not camera_named):
         return [*file, command_line]
-    return [*file, stored_layer(combine([*file, command_line]).state_folder), command_line]
+    stored = stored_layer(combine([*file, command_line]).state_folder)
+    if file and (overruled := sorted(file[0].dotted_keys() & stored.dotted_keys())):
+        log.info("%s overrides %s in %s", stored.origin, ", ".join(overruled), arguments.config)
+    return [*file, stored, command_line]
 
 
 def _protect_inputs(arguments: Namespace) -> None:

@@ -53,9 +53,10 @@ class Scene:
             yield np.asarray(cv2.add(picture, noise[y : y + height, x : x + width], dtype=cv2.CV_8U))
 
 
-def film(path: Path, pictures: Iterable[Image], fps: int) -> None:
-    """Write H.264 as a camera does, with a keyframe every second."""
-    with Movie(path, fps, CAMERA_ENCODING | {"g": str(fps)}) as movie:
+def film(path: Path, pictures: Iterable[Image], fps: int, bits_per_s: int) -> None:
+    """Write H.264 as a camera does: a keyframe every second, and a cap on the bit rate."""
+    limits = {"g": str(fps), "maxrate": str(bits_per_s), "bufsize": str(2 * bits_per_s)}
+    with Movie(path, fps, CAMERA_ENCODING | limits) as movie:
         for picture in pictures:
             movie.write(picture)
 

@@ -8,6 +8,7 @@ from edge.outputs.movie import repeat_video
 
 VISITOR = Walker(((10, -0.08, 0.82), (15, 0.68, 0.82), (16.7, 0.7, 0.58), (18.2, 0.78, 0.8), (20.5, 1.1, 0.82)))
 SCENE = Scene(duration_s=25, walkers=(VISITOR,), cloud_s=(2, 6.5), light=((7, 1), (7.1, 1.25), (8.4, 1.25), (9.2, 1)))
+BITS_PER_S = 2_500_000
 CAPTIONS = (
     (0, "A still garden."),
     (2.5, "A cloud's shadow sweeps across. That deserves no alert."),
@@ -24,6 +25,6 @@ RULES = {
 def record(folder: Path, repeats: int) -> Path:
     """Draws the scene once, and returns a video that shows it `repeats` times."""
     once, whole = folder / "once.mp4", folder / "garden.mp4"
-    film(once, SCENE.pictures(), SCENE.fps)
+    film(once, SCENE.pictures(), SCENE.fps, BITS_PER_S)
     repeat_video(once, whole, repeats)
     return whole

@@ -71,7 +71,7 @@ class Overlay:
             self._path(picture, ((x, y), (x + w, y), (x + w, y + h), (x, y + h)), colour, closed=True)
             if track.seen:
                 self._ellipse(picture, track, colour)
-            self._label(picture, f"{track.id} {track.reason if track.seen else 'hidden'}".strip(), (x, y), colour)
+            self._label(picture, f"#{track.id}" if track.confirmed else track.reason, (x, y), colour)
 
     def draw_banner(self, picture: Image, text: str) -> None:
         self._label(picture, text, (0, 0), OBJECT)

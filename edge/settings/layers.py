@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,13 +35,14 @@ class Layer(NamedTuple):
     origin: str
     values: Table
 
-    def sets(self, key: str) -> bool:
-        found: Any = self.values
-        for name in key.split("."):
-            if not isinstance(found, dict) or name not in found:
-                return False
-            found = found[name]
-        return True
+    def dotted_keys(self) -> set[str]:
+        """The dotted keys that it gives values to."""
+
+        def walk(table: Table, prefix: str) -> Iterator[str]:
+            for name, value in table.items():
+                yield from walk(value, f"{prefix}{name}.") if isinstance(value, dict) else [prefix + name]
+
+        return set(walk(self.values, ""))
 
 
 def merged(lower: Table, upper: Table) -> Table:
@@ -53,8 +54,11 @@ def merged(lower: Table, upper: Table) -> Table:
 
 
 def origin(key: str, layers: Sequence[Layer]) -> str | None:
-    """Which layer has the last word on a dotted key, if any sets it."""
-    return next((layer.origin for layer in reversed(layers) if layer.sets(key)), None)
+    """Which layer has the last word on a dotted key, or on anything under it."""
+    setting = (
+        layer for layer in reversed(layers) if any(f"{given}.".startswith(f"{key}.") for given in layer.dotted_keys())
+    )
+    return next((layer.origin for layer in setting), None)
 
 
 def combine(layers: Sequence[Layer]) -> Settings:

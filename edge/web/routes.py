@@ -63,7 +63,7 @@ def application(daemon: Daemon, access: Access) -> Bottle:
     def change() -> bytes:
         if request.content_type.partition(";")[0] != "application/json":
             raise HTTPError(415, "send application/json")
-        changes = {}
+        changes: dict[str, Any] = {}
         for key, value in msgspec.json.decode(request.body.read(), type=dict[str, Any]).items():
             if key not in (*SHAPES, *TABLE_OF):
                 raise UsageError(f"{key} cannot be changed here")

@@ -74,7 +74,7 @@ def test_unreadable_files_are_named(stillwatch, saved, tmp_path):
     assert "absent.toml" in stillwatch("config", "--config", tmp_path / "absent.toml").complaint(2)
 
 
-def test_each_layer_overrides_the_one_before_and_config_says_which(stillwatch, saved, tmp_path):
+def test_each_layer_overrides_the_one_before_and_config_says_which(stillwatch, saved, tmp_path, caplog):
     path = saved("[detection]\nsensitivity = 0.1\nquiet_s = 1\nupdate_s = 1")
     store(tmp_path, {"detection": {"quiet_s": 2}})
     store(tmp_path, {"detection": {"update_s": 2}})
@@ -83,6 +83,7 @@ def test_each_layer_overrides_the_one_before_and_config_says_which(stillwatch, s
     assert f"sensitivity = 0.1  # {path}" in shown
     assert f"quiet_s = 2.0  # {tmp_path / 'changes.json'}" in shown
     assert "update_s = 3.0  # command line" in shown
+    assert "overrides detection.quiet_s, detection.update_s in" in caplog.text
 
 
 def test_config_prints_a_file_that_gives_the_same_settings(stillwatch, saved):

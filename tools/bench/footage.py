@@ -11,6 +11,8 @@ from edge.sources.video import Video
 
 VGA = (640, 480)
 SCENES = {"quiet": {}, "busy": {}, "windy": {"wind": 0.006}, "noisy": {"noise": 8.0, "light": ((0, 0.35),)}}
+BITS_PER_PIXEL = 0.15
+"""As network cameras are usually set: at 15 fps, 0.7 Mbit/s for 640x480 and 4.7 for 1080p."""
 CROSSING_S = 6
 COATS = [(44, 58, 208), (150, 110, 40), (60, 60, 60), (190, 200, 205), (40, 170, 210)]
 
@@ -42,7 +44,9 @@ class Footage:
         once = self.folder / f"{scene}-{size[0]}x{size[1]}-{fps}-{duration_s}.mp4"
         whole = once.with_suffix(f".x{repeats}.mp4")
         if not once.exists():
-            film(once, self.pictures(scene, size, fps, duration_s), fps)
+            film(
+                once, self.pictures(scene, size, fps, duration_s), fps, round(BITS_PER_PIXEL * size[0] * size[1] * fps)
+            )
         if not whole.exists():
             repeat_video(once, whole, repeats)
         return whole
