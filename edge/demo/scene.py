@@ -36,7 +36,8 @@ class Scene:
     def pictures(self) -> Iterator[Image]:
         random = np.random.default_rng(1)
         width, height = self.size
-        garden = np.asarray(cv2.resize(paint_garden(), self.size, interpolation=cv2.INTER_AREA))
+        garden = np.asarray(cv2.resize(paint_garden(), self.size, interpolation=cv2.INTER_AREA), np.uint8)
+        moments_s, gains = zip(*self.light, strict=True)
         noise = random.standard_normal((height + NOISE_SLACK_PX, width + NOISE_SLACK_PX, 1), np.float32)
         noise = np.rint(self.noise * noise).astype(np.int8).repeat(3, axis=2)
         wind = _Wind(garden, self.wind * width, random) if self.wind else None
@@ -47,7 +48,7 @@ class Scene:
                 walker.draw(picture, time_s)
             if self.cloud_s and self.cloud_s[0] < time_s < self.cloud_s[1]:
                 _cast_cloud(picture, float(np.interp(time_s, self.cloud_s, (-0.5, 1.5))))
-            gain = float(np.interp(time_s, *zip(*self.light, strict=True)))
+            gain = float(np.interp(time_s, moments_s, gains))
             x, y = random.integers(NOISE_SLACK_PX, size=2)
             cv2.convertScaleAbs(picture, picture, gain)
             yield np.asarray(cv2.add(picture, noise[y : y + height, x : x + width], dtype=cv2.CV_8U))
@@ -65,7 +66,7 @@ def _cast_cloud(picture: Image, centre: float) -> None:
     down, across = np.mgrid[0:1:36j, 0:1:64j]
     distance = np.hypot((across - centre + 0.04 * np.sin(14 * down)) / 0.45, (down - 0.72) / 0.42)
     cover = np.clip((1 - distance) / 0.35, 0, 1)[..., None]
-    keeps = cv2.resize(np.float32(1 - cover * (1 - SHADOW_KEEPS)), (picture.shape[1], picture.shape[0]))
+    keeps = cv2.resize((1 - cover * (1 - SHADOW_KEEPS)).astype(np.float32), (picture.shape[1], picture.shape[0]))
     cv2.multiply(picture, keeps, picture, dtype=cv2.CV_8U)
 
 
@@ -76,7 +77,7 @@ class _Wind:
         self._garden = garden
         green = garden[..., 1] > np.maximum(garden[..., 0], garden[..., 2])
         self._reach_px = reach_px * cv2.blur(green.astype(np.float32), (9, 9))[..., None]
-        self._rest = np.dstack(np.indices(garden.shape[:2], np.float32)[::-1])
+        self._rest = np.dstack([*np.indices(garden.shape[:2], np.float32)][::-1])
         self._phase, self._pace = random.uniform(2, 9, (2, WIND_GRID[1], WIND_GRID[0], 2)).astype(np.float32)
 
     def blown(self, time_s: float) -> Image:

@@ -6,6 +6,7 @@ from typing import Self
 
 import av
 import cv2
+import numpy as np
 
 from core.results import Image
 from edge.outputs import create
@@ -33,7 +34,8 @@ class Movie:
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)  # type: ignore[assignment]
         if self._count == 0:
             self._stream.height, self._stream.width = picture.shape[:2]
-        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+        yuv = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), np.uint8)
+        frame = av.VideoFrame.from_numpy_buffer(yuv, "yuv420p")
         tick = round(TICKS_PER_S * (self._count / self._fps if time_s is None else time_s))
         frame.pts = self._last_tick = max(tick, self._last_tick + 1)
         self._count += 1

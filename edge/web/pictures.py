@@ -12,8 +12,8 @@ from edge.sources.frames import picture_of
 from edge.sources.jpeg import JpegEncoder
 
 WAIT_S = 2.5
-PERIOD_S = 0.09
-"""However many are watching, pictures are made no more often than this."""
+PAUSE_S = 0.05
+"""Between pictures, however many are watching."""
 
 
 def run_edges(mask: Image) -> list[int]:
@@ -29,10 +29,12 @@ class Pictures:
         self._answer = b"null"
         self._made_s = 0.0
 
-    def latest(self) -> bytes:
-        """JSON of a picture no older than one period, or null if the camera gives none."""
+    def next(self) -> bytes:
+        """JSON of the next picture, or null if the camera gives none. Viewers who wait together share it."""
+        asked_s = time.monotonic()
         with self._lock:
-            if time.monotonic() >= self._made_s + PERIOD_S:
+            if self._made_s < asked_s:
+                time.sleep(max(0.0, self._made_s + PAUSE_S - time.monotonic()))
                 view = self._live.next(WAIT_S)
                 self._made_s = time.monotonic()
                 self._answer = self._encode(view) if view else b"null"

@@ -50,7 +50,7 @@ def application(daemon: Daemon, access: Access) -> Bottle:
     @app.get("/api/live")
     def live() -> bytes:
         response.content_type = "application/json"
-        return pictures.latest()
+        return pictures.next()
 
     @app.get("/api/state")
     def state() -> bytes:
