@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 
 def main(arguments: Namespace, settings: Settings) -> int:
+    # Numba loads SciPy's BLAS wherever it is installed: 13 MB that no kernel uses.
+    sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
     watch(settings, fast=arguments.fast, on_message=_log if settings.mqtt.url else _print)
     return 0
 

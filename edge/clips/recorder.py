@@ -18,6 +18,8 @@ CONFIRMATION_S = 10.0
 """How long after its first sighting an object may alert and still get its whole pre-roll."""
 FRESH_S = 2.0
 """The main stream is recorded if its newest packet is no older than this."""
+BATCH_S = 0.5
+"""Packets are handed over in batches, as waking the thread costs more than writing one."""
 HOUSEKEEPING_S = 600.0
 FINISH_S = 60.0
 
@@ -36,6 +38,7 @@ class Recorder:
         self.add_main = partial(self._add, self._main)
         self._recording: Ring | None = None
         self._needs_keyframe = False
+        self._batch: list[Packet] = []
         self._backlog_bytes = 0
         self._max_backlog_bytes = 2 * max_bytes  # the pre-roll, and as much again
         self._lock = threading.Lock()
@@ -55,6 +58,7 @@ class Recorder:
     def end(self, snapshot: Snapshot) -> None:
         with self._lock:
             self._recording = None
+            self._hand_over()
             self._tasks.put(partial(self._archive.finish, snapshot))
 
     def forget(self) -> None:
@@ -83,13 +87,20 @@ class Recorder:
             self._needs_keyframe = True
         elif packet.keyframe or not self._needs_keyframe:
             self._needs_keyframe = False
-            self._backlog_bytes += len(packet.data)
-            self._tasks.put(partial(self._write, packet))
+            self._batch.append(packet)
+        if self._batch and packet.decode_s - self._batch[0].decode_s >= BATCH_S:
+            self._hand_over()
 
-    def _write(self, packet: Packet) -> None:
-        self._archive.write(packet)
+    def _hand_over(self) -> None:
+        batch, self._batch = self._batch, []
+        self._backlog_bytes += sum(len(packet.data) for packet in batch)
+        self._tasks.put(partial(self._write, batch))
+
+    def _write(self, batch: list[Packet]) -> None:
+        for packet in batch:
+            self._archive.write(packet)
         with self._lock:
-            self._backlog_bytes -= len(packet.data)
+            self._backlog_bytes -= sum(len(packet.data) for packet in batch)
             self._room.notify()
 
     def _serve(self) -> None:
