@@ -11,12 +11,15 @@ from contextlib import suppress
 
 from edge.daemon.logs import RepeatFilter
 from edge.daemon.service import Daemon
+from edge.daemon.watcher import load_kernels
 from edge.messages import Message, encode
 from edge.settings import Settings
 from edge.sources.choice import choose_source
 from edge.web.server import serve
 
 log = logging.getLogger(__name__)
+
+RESTARTED = "STILLWATCH_RESTARTED"
 
 
 def main(arguments: Namespace, settings: Settings) -> int:
@@ -31,7 +34,11 @@ def watch(settings: Settings, *, fast: bool, on_message: Callable[[Message], Non
     os.umask(0o077)
     for handler in logging.getLogger().handlers:
         handler.addFilter(RepeatFilter())
-    daemon = Daemon(settings, choose_source(settings.camera, fast=fast), on_message)
+    source = choose_source(settings.camera, fast=fast)
+    daemon = Daemon(settings, source, on_message)
+    if load_kernels() and source.live and RESTARTED not in os.environ:
+        # The compiler keeps over 100 MB for good, so start afresh from the cache that it has just filled.
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {RESTARTED: "1"})
 
     def stop(number: int, _frame: object) -> None:
         daemon.stop()

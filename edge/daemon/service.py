@@ -15,7 +15,7 @@ from edge.daemon.controls import Controls
 from edge.daemon.folder import claimed
 from edge.daemon.live import LiveView
 from edge.daemon.spells import Spells
-from edge.daemon.watcher import Watcher, load_kernels
+from edge.daemon.watcher import Watcher
 from edge.errors import Failure
 from edge.messages import Message
 from edge.mqtt.broker import Broker
@@ -49,7 +49,6 @@ class Daemon:
         with ExitStack() as cleanup:
             cleanup.enter_context(claimed(self._folder))
             self._database = cleanup.enter_context(closing(Database(self._folder)))
-            load_kernels()
             self._cleanup = cleanup.pop_all()
         self.history = self._database.history
         self._outbox = Outbox(self._database, settings.mqtt.outbox_mb * 1e6)

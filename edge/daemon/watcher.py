@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 
 import av
+from numba.core.event import install_recorder
 
 from core import Pipeline
 from core.results import Event, Planes
@@ -16,12 +17,14 @@ from edge.sources.frames import Frame, planes_of
 WARM_UP_SIZE = (80, 48)
 
 
-def load_kernels() -> None:
-    """Compile or load the kernels now, so that the camera's first frames do not wait for that."""
+def load_kernels() -> bool:
+    """Load the kernels now, so that the camera's first frames do not wait. Returns whether any had to be compiled."""
     planes = planes_of(av.VideoFrame(*WARM_UP_SIZE, "yuv420p"))
     for plane in planes:
         plane[:] = 128
-    Pipeline(*WARM_UP_SIZE).process(planes, 0.0)
+    with install_recorder("numba:compile") as compilations:
+        Pipeline(*WARM_UP_SIZE).process(planes, 0.0)
+    return bool(compilations.buffer)
 
 
 class Watcher:
