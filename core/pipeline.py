@@ -11,6 +11,7 @@ from core.methods import Methods
 from core.regions.stage import Regions
 from core.results import Event, Exposure, FrameResult, Image, Planes
 from core.rules.activity import Activity
+from core.rules.tamper import Tamper
 from core.settings import PipelineSettings
 from core.shadow.stage import Shadows
 from core.tracking.tracker import Tracker
@@ -36,7 +37,7 @@ class Pipeline:
         self._tracker = Tracker(grid)
         self._activity = Activity(settings)
         self._last_s: float | None = None
-        self.tampered = False
+        self._tamper = Tamper(grid)
         self.configure(settings)
 
     @property
@@ -48,6 +49,10 @@ class Pipeline:
     def occupancy(self) -> dict[str, int]:
         """How many objects are in each zone."""
         return self._activity.occupancy
+
+    @property
+    def tampered(self) -> bool:
+        return self._tamper.state != "clear"
 
     def configure(self, settings: PipelineSettings) -> None:
         """Apply new settings from the next frame on. The background and the tracks are kept."""
@@ -77,6 +82,7 @@ class Pipeline:
         regions.conclude(tracker.tracks, background.offset)
         background.learn(regions.held.groups, regions.absorbed.groups, now_s, now_s - last_s)
         tracks, events = self._activity.update(tracker.report(*map(float, background.offset), now_s), now_s)
+        events += self._tamper.check(background.picture, background.noise, now_s, self._detection.tamper)
         return FrameResult(regions.mask, tracks, events)
 
     def finish(self) -> list[Event]:

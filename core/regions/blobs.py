@@ -44,7 +44,13 @@ _SUMS = (
     "doubt",
     "borrowed",
 )
-BLOB = np.dtype([(name, np.int64) for name in ("left", "top", "right", "bottom", "kind", "owner", *_SUMS)], align=True)
+BLOB = np.dtype(
+    [
+        (name, np.int64)
+        for name in ("left", "top", "right", "bottom", "kind", "owner", "parent", "first_run", "last_run", *_SUMS)
+    ],
+    align=True,
+)
 
 PROBE_DEPTH = 2  # pixels to each side of an outline
 EDGE_STEP = 8  # grey levels
@@ -56,7 +62,15 @@ HOLE_SHARE = 0.02  # of the frame
 
 
 @inner
-def _extend(blob: Array, row: int, start: int, stop: int) -> None:
+def begin(blob: Array) -> None:
+    blob.left = blob.top = 1 << 30
+    blob.right = blob.bottom = blob.area = blob.sum_x = blob.sum_y = blob.sum_xx = blob.sum_xy = blob.sum_yy = 0
+    blob.probes = blob.drawn = blob.erased = blob.strength = blob.samples = blob.known = blob.passed = blob.borrowed = 0
+    blob.owner = -1
+
+
+@inner
+def extend(blob: Array, row: int, start: int, stop: int) -> None:
     blob.left, blob.right = min(blob.left, start), max(blob.right, stop)
     blob.top, blob.bottom = min(blob.top, row), row + 1
     length = stop - start
@@ -75,14 +89,11 @@ def measure(words: Array, runs: Array, blobs: Array) -> tuple[int, int]:
     run_count = find_runs(words, runs)
     blob_count = label_runs(runs, run_count)
     for blob in blobs[:blob_count]:
-        blob.left = blob.top = 1 << 30
-        blob.right = blob.bottom = blob.area = blob.sum_x = blob.sum_y = blob.sum_xx = blob.sum_xy = blob.sum_yy = 0
-        blob.probes = blob.drawn = blob.erased = blob.strength = blob.samples = blob.known = blob.passed = (
-            blob.borrowed
-        ) = 0
-        blob.owner = -1
-    for run in runs[:run_count]:
-        _extend(blobs[run.label], run.row, run.start, run.stop)
+        begin(blob)
+    for n, run in enumerate(runs[:run_count]):
+        blob = blobs[run.label]
+        blob.first_run, blob.last_run = blob.first_run if blob.area else n, n
+        extend(blob, run.row, run.start, run.stop)
     return run_count, blob_count
 
 
@@ -91,6 +102,7 @@ def tidy(
     changed: Array,
     shadow: Array,
     view: Array,
+    bare: Array,
     solid: Array,
     wide: Array,
     scratch: Array,
@@ -100,7 +112,7 @@ def tidy(
 ) -> None:
     """Drop shadows and specks, and close the gaps in what is left. All planes are flat."""
     for n in range(len(solid)):
-        solid[n] = changed[n] & ~shadow[n] & view[n]
+        solid[n] = bare[n] = changed[n] & ~shadow[n] & view[n]
     drop_specks(solid, scratch, pitch)
     dilate(solid, wide, scratch, pitch, wide_reach)
     erode(wide, wide, scratch, pitch, wide_reach)

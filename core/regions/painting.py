@@ -21,13 +21,17 @@ def paint(mask: Array, runs: Array, dx: int, dy: int, value: int) -> None:
 
 @live_kernel
 def sort_runs(
-    runs: Array, blobs: Array, tracks: Array, objects: Array, held: Array, absorbed: Array, shown: Array
+    runs: Array, blobs: Array, bodies: Array, tracks: Array, objects: Array, held: Array, absorbed: Array, shown: Array
 ) -> int:
     """Set the bit planes, and copy the runs of objects to `shown`. Returns how many those are."""
     objects[:] = 0
     held[:] = 0
     absorbed[:] = 0
     count = 0
+    for body in bodies:
+        blob = blobs[body.parent]
+        if blob.owner == NOBODY or (body.owner != NOBODY and tracks[body.owner].confirmed):
+            blob.owner = body.owner
     for run in runs:
         blob = blobs[run.label]
         if blob.kind == GHOST:

@@ -5,8 +5,10 @@ import numpy as np
 from core.background.model import Background
 from core.compiled import live_kernel
 from core.grid import Array, Bits, Grid
+from core.lanes import LANES
 from core.methods import Methods
 from core.regions.blobs import BLOB, fill_holes, judge, measure, tidy
+from core.regions.bodies import find_bodies
 from core.regions.painting import paint, sort_runs, widen
 from core.regions.runs import RUN, set_run
 
@@ -32,7 +34,9 @@ class Regions:
         self._grid, self._methods = grid, methods
         self.mask = np.zeros((grid.height, grid.width), np.uint8)
         self.solid, self.objects, self.held, self.absorbed = (grid.bits() for _ in range(4))
-        self._in_view, self._scratch = grid.bits(), grid.bits()
+        self._in_view, self._bare, self._scratch = grid.bits(), grid.bits(), grid.bits()
+        self._heights = np.zeros(grid.stride + LANES, np.int16)
+        self._bodies = np.zeros(MAX_BLOBS, BLOB)
         # Tidied runs are three pixels long, and blobs three high. Untouched memory costs nothing.
         most_runs = grid.rows * grid.stride // 4
         self._runs, self._gaps, self._shown = (np.zeros(most_runs, RUN) for _ in range(3))
@@ -51,6 +55,7 @@ class Regions:
             background.changed.flat,
             shadow.flat,
             self._in_view.flat,
+            self._bare.flat,
             solid.flat,
             self.absorbed.flat,
             self._scratch.flat,
@@ -76,12 +81,15 @@ class Regions:
             least_area,
             edge,
         )
-        return blobs[:MAX_BLOBS]
+        self._present = self._bodies[: find_bodies(blobs, runs, self._bare.groups, self._heights, self._bodies)]
+        return self._present
 
     def conclude(self, tracks: Array, offset: tuple[int, int]) -> None:
         """Draw the mask and the planes, now that the tracker has had its say."""
         paint(self.mask, self._painted, *self._painted_at, 0)
-        count = sort_runs(*self._found, tracks, self.objects.words, self.held.words, self.absorbed.words, self._shown)
+        count = sort_runs(
+            *self._found, self._present, tracks, self.objects.words, self.held.words, self.absorbed.words, self._shown
+        )
         self._painted, self._painted_at = self._shown[:count], offset
         paint(self.mask, self._painted, *offset, 255)
         widen(self.held.flat, self.absorbed.flat, self._in_view.flat, self._scratch.flat, self.held.pitch)

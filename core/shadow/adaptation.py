@@ -33,6 +33,8 @@ LEAST_SAMPLES = 5.0  # at a depth
 LEAST_SHARE = 0.01  # of all the blocks at that depth
 REFITS = 10  # multiplicative updates per adaptation
 CAMERA_PROTOTYPES = 4
+SHARP_1 = 15.0
+SHARP_2 = 30.0
 EDGE_1 = 25.0
 EDGE_2 = 45.0
 DEPTH_0 = 1.0
@@ -80,6 +82,6 @@ def adapted(level: Level, shadow: Array) -> Level:
     cases = np.repeat(shadow[:, None], CAMERA_PROTOTYPES, axis=1)
     cases[:NEW_EDGES] *= 1, DEPTH_0, DEPTH_1, DEPTH_2
     cases[KEPT_LIGHT] = (FEATURE_MAX - cases[DIMMED]) / 2
-    cases[NEW_EDGES:, 1:] = [[8, EDGE_1, EDGE_2], [4, 4, 4], [4, 4, 4]]
+    cases[NEW_EDGES:, 1:] = [[8, EDGE_1, EDGE_2], [4, 4, 4], [4, 4, 4], [5, SHARP_1, SHARP_2]]
     shadows = np.hstack([level.shadows, cases])
     return Level([factorise(shadows, level.blocks[0], REFITS), *level.blocks[1:]], shadows, level.objects)

@@ -27,12 +27,27 @@ from core.lanes import (
     store,
 )
 
-DIMMED, KEPT_LIGHT, BRIGHTENED, BLUER, YELLOWER, REDDER, GREENER, NEW_EDGES, LOST_EDGES, KEPT_EDGES, PIXELS = range(11)
+(
+    DIMMED,
+    KEPT_LIGHT,
+    BRIGHTENED,
+    BLUER,
+    YELLOWER,
+    REDDER,
+    GREENER,
+    NEW_EDGES,
+    LOST_EDGES,
+    KEPT_EDGES,
+    SHARPNESS,
+    PIXELS,
+) = range(12)
 FEATURES = PIXELS
 FEATURE_MAX = 255
 DARK_FLOOR = 4  # grey levels added to both sides of the ratio
 CHROMA_GAIN = 10
 EDGE_GAIN = 5
+SHARP_FLOOR = 4
+SHARP_SPAN = 8
 
 SIDES = (8, 4, 2)  # pixels, by level
 FIRST_BAND = (6, 4, 0)  # where each level's bands of rows begin in the sums
@@ -97,6 +112,13 @@ def describe_tile(picture: Array, background: Array, changed: Array, down: int, 
         _add(sums, band, NEW_EDGES, abs(now_x) + abs(now_y) - kept, flags)
         _add(sums, band, LOST_EDGES, (abs(usual_x) + abs(usual_y) - kept) * 2, flags)
         _add(sums, band, KEPT_EDGES, kept * 2, flags)
+        _add(
+            sums,
+            band,
+            SHARPNESS,
+            quotient(abs(now_x) + abs(now_y) - kept, (abs(now - usual) + SHARP_FLOOR) * SHARP_SPAN) >> 7,
+            flags,
+        )
         _add(sums, band, PIXELS, splat(1), flags)
     # Each block's sum ends up in its first column.
     for band in range(FIRST_BAND[1]):

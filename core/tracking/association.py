@@ -12,11 +12,14 @@ SEARCH_ITERATIONS = 4
 LEAST_COVER = 0.25  # of the smaller box
 LOST_SIMILARITY = 0.6
 SHARING_SIMILARITY = 0.5
+CONFIRMED_STANDING = 0.3
+PRESENT_STANDING = 0.2
+SHARING_COVER = 0.4
 FASTEST = 2.5  # spans per second, for an object whose speed is not yet known
 WANDER = 1.0  # own sizes per second, while hidden
 SIZE_RATIO = 3.0  # of areas, between a track and a blob that it does not touch
 FRAGMENT_COVER = 0.6  # of the fragment's box
-FRAGMENT_MARGIN = 0.15  # of the track's size
+FRAGMENT_MARGIN = 0.25  # of the track's size
 
 
 @inner
@@ -61,7 +64,7 @@ def _pair_off(tracks: Array, blobs: Array, fits: Array, now_s: float, last_s: fl
             for m, blob in enumerate(blobs):
                 fit = _fit(track, blob, now_s, span) if blob.kind == OBJECT else 0.0
                 if fit > 0:
-                    standing = 0.3 * track.confirmed + 0.2 * (track.seen_s == last_s)
+                    standing = CONFIRMED_STANDING * track.confirmed + PRESENT_STANDING * (track.seen_s == last_s)
                     fits[n, m] = fit + standing + SIMILARITY_WEIGHT * track.similarity
     while True:
         best, best_track, best_blob = 0.0, NOBODY, NOBODY
@@ -76,15 +79,42 @@ def _pair_off(tracks: Array, blobs: Array, fits: Array, now_s: float, last_s: fl
 
 
 SIMILARITY_WEIGHT = 0.5
+PART_SIZE = 0.35
+
+
+@inner
+def _gives_way(part: Array, whole: Array, piece: Box) -> bool:
+    """Whether a track is only a piece of an older one."""
+    limit = PART_SIZE * area(box_of(whole))
+    return whole.confirmed and part.born_s > whole.born_s and area(box_of(part)) < limit and area(piece) < limit
+
+
+ROOM = 1.4
+
+
+@inner
+def _has_room(blob: Array, owner: Array) -> bool:
+    """Whether a blob is too big for its owner alone."""
+    return area(blob_box(blob)) > ROOM * owner.width * owner.height
+
+
 SIDE_GAP = 0.015
-UPRIGHT_GAP = 0.5
+UPRIGHT_GAP = 0.03
+THINNEST = 0.2
+
+
+@inner
+def _upright(box: Box) -> bool:
+    return THINNEST < (box[2] - box[0]) / (box[3] - box[1]) < 0.7
 
 
 @inner
 def _adjoins(a: Box, b: Box, span: float) -> bool:
     """Whether two blobs could be one object, cut by a post or a railing, or by clothes that match the background."""
     across, down = max(a[0], b[0]) - min(a[2], b[2]), max(a[1], b[1]) - min(a[3], b[3])
-    return across < SIDE_GAP * span and down < UPRIGHT_GAP * max(a[2] - a[0], b[2] - b[0])
+    if across > -2 and _upright(a) and _upright(b):
+        return False
+    return across < SIDE_GAP * span and down < UPRIGHT_GAP * span
 
 
 @live_kernel
@@ -98,9 +128,13 @@ def assign(tracks: Array, blobs: Array, fits: Array, now_s: float, last_s: float
             continue
         box = box_of(track)
         if track.blob == NOBODY and track.confirmed and track.similarity > SHARING_SIMILARITY:
-            best = 0.4 * area(box)
+            best = SHARING_COVER * area(box)
             for m, blob in enumerate(blobs):
-                if blob.kind == OBJECT and common_area(box, blob_box(blob)) > best:
+                if (
+                    blob.owner != NOBODY
+                    and common_area(box, blob_box(blob)) > best
+                    and _has_room(blob, tracks[blob.owner])
+                ):
                     best, track.blob = common_area(box, blob_box(blob)), m
         elif track.blob != NOBODY and track.hits > 1:
             wider, taller = FRAGMENT_MARGIN * track.width, FRAGMENT_MARGIN * track.height
@@ -108,9 +142,10 @@ def assign(tracks: Array, blobs: Array, fits: Array, now_s: float, last_s: float
             for blob in blobs:
                 piece = blob_box(blob)
                 if (
-                    blob.kind == OBJECT
-                    and blob.owner == NOBODY
+                    (blob.owner == NOBODY or _gives_way(tracks[blob.owner], track, piece))
                     and common_area(around, piece) > FRAGMENT_COVER * area(piece)
                     and _adjoins(piece, blob_box(blobs[track.blob]), span)
                 ):
+                    if blob.owner != NOBODY:
+                        tracks[blob.owner].id = 0
                     blob.owner = n

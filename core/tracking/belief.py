@@ -16,11 +16,12 @@ DOUBTS = (
     "moved steadily",
     "not seen for long enough",
     "has not gone anywhere",
+    "looks like the background, displaced",
     "changes shape or jumps about",
     "changes colour",
     "no bigger than the restless background here",
 )
-NONE, BRIEF, STAYING, ERRATIC, FICKLE, CLUTTER = range(len(DOUBTS))
+NONE, BRIEF, STAYING, ERRATIC, FICKLE, CLUTTER, SWAYING = range(len(DOUBTS))
 
 LEAST_HITS = 3
 LEAST_AGE_S = 0.28
@@ -29,8 +30,10 @@ LEAST_TRAVEL_SPAN = 0.015  # of the frame's span
 ENOUGH_TRAVEL_SPAN = 0.06  # of the frame's span, however large the object
 LONE_EDGE = 0.5
 LEAST_GROWTH = 1.3  # in both width and height, for something that comes straight at the camera
-LEAST_STEADINESS = 0.5
-LEAST_LIKENESS = 0.65
+LEAST_STEADINESS = 0.45
+LEAST_LIKENESS = 0.55
+SURE_SWAY = 25.0
+SWAY_PER_TRAVEL = 8.0
 CLUTTER_AGE_S = 1.0
 CLUTTER_TRAVEL = 4.0  # times the usual
 CLUTTER_CELLS = 16  # across the frame's span
@@ -38,7 +41,8 @@ CLUTTER_MEMORY_S = 20.0
 CLUTTER_COUNT = 2.5  # failed candidates
 CLUTTER_SIZE = 3.0  # times their area
 CANDIDATE_PATIENCE_S = 0.15
-HIDDEN_S = 2.5
+HIDDEN_S = 2.0
+SHARED_LIFE = 0.5
 SHARED_S = 4.0
 CANDIDATE_HOLD_S = 8.0
 MERGED_SIMILARITY = 0.7
@@ -116,6 +120,8 @@ def _doubt(track: Array, strictness: float) -> int:
         return BRIEF
     if track.travel < strictness:
         return STAYING
+    if track.travel < strictness * (1 + (track.sway - SURE_SWAY) / SWAY_PER_TRAVEL):
+        return SWAYING
     if track.steadiness < LEAST_STEADINESS:
         return ERRATIC
     if track.likeness < LEAST_LIKENESS:
@@ -126,9 +132,19 @@ def _doubt(track: Array, strictness: float) -> int:
 
 
 @inner
-def _over(track: Array, view: tuple[int, int, int, int], now_s: float) -> bool:
+def _over(tracks: Array, track: Array, view: tuple[int, int, int, int], now_s: float) -> bool:
     if track.blob != NOBODY:
-        return now_s - track.alone_s > SHARED_S and False
+        for other in tracks:  # it was only a part of another object
+            if (
+                other.id
+                and other.id != track.id
+                and other.blob == track.blob
+                and now_s - track.alone_s > min(SHARED_S, SHARED_LIFE * (track.alone_s - track.born_s))
+            ):
+                mine, theirs = box_of(track), box_of(other)
+                if area(mine) <= area(theirs) and common_area(mine, theirs) > 0.7 * area(mine):
+                    return True
+        return False
     box: Box = box_of(track)
     frame = float(view[0]), float(view[1]), float(view[2]), float(view[3])
     if common_area(box, frame) < 0.5 * area(box):
@@ -157,7 +173,7 @@ def review(
     for track in tracks:
         if not track.id:
             continue
-        if _over(track, view, now_s):
+        if _over(tracks, track, view, now_s):
             if not (track.confirmed or track.inherited or track.similarity > MERGED_SIMILARITY):
                 _remember_failure(clutter, track, span)
             track.id = 0

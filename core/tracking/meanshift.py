@@ -142,7 +142,7 @@ def shift(
     return ellipse, similarity
 
 
-@inner
+@live_kernel
 def axes_and_angle(xx: float, xy: float, yy: float) -> tuple[float, float, float]:
     """The semi-axes of the filled ellipse with this covariance, and the major one's angle in degrees."""
     mean, skew = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)

@@ -18,7 +18,7 @@ _FLOATS = (
     *("found_x", "found_y", "similarity"),  # what mean shift made of this frame
     *("anchor_left", "anchor_top", "anchor_right", "anchor_bottom"),  # where it was born, or last came to rest
     *("born_s", "seen_s", "anchored_s", "alone_s"),
-    *("area", "steadiness", "likeness", "travel"),
+    *("area", "steadiness", "likeness", "travel", "sway"),
 )
 _INTEGERS = ("id", "hits", "blob", "doubt")
 _FLAGS = ("confirmed", "inherited", "cluttered", "held")

@@ -76,7 +76,7 @@ class Tracker:
         tracks, points, histogram, span = self.tracks, self._points, self._histogram, self._grid.span
         predict(tracks, picture, solid, now_s - last_s, points, histogram)
         assign(tracks, blobs, self._fits, now_s, last_s, span)
-        correct(tracks, blobs, picture, solid, now_s, points, histogram)
+        correct(tracks, blobs, view, picture, solid, now_s, points, histogram)
         self._last_id = start_tracks(tracks, blobs, picture, solid, now_s, self._last_id, points, histogram)
         review(tracks, self._clutter, view, span, now_s, now_s - last_s, strictness, absorb_s)
 

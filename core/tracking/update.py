@@ -11,7 +11,7 @@ from core.tracking.state import NOBODY, Box, blob_box, box_of, common_area, over
 
 SPEED_S = 0.35  # time constants, all
 SHARED_SPEED_S = 0.8
-SIZE_S = 0.12
+SIZE_S = 0.7
 COLOUR_S = 1.5
 STEADINESS_S = 0.4
 SHAPE_ITERATIONS = 2
@@ -41,9 +41,29 @@ def _take_moments(track: Array, blob: Array) -> None:
     track.yy = max(blob.sum_yy / blob.area - y * y, LEAST_VARIANCE)
 
 
+ODD_SIZE = 0.3
+
+
+@inner
+def _along(middle: float, size: float, low: float, high: float, rate: float) -> tuple[float, float]:
+    """A new middle and size on one axis. When a part is hidden or added, the edge that is where it was expected leads."""
+    misfit = high - low - size
+    expected = min(max(middle, min(low + size / 2, high - size / 2)), max(low + size / 2, high - size / 2))
+    oddness = min(abs(misfit) / (ODD_SIZE * size), 1.0) * (1 - rate)
+    return (low + high) / 2 * (1 - oddness) + expected * oddness, size + misfit * rate
+
+
 @inner
 def _follow_alone(
-    track: Array, blob: Array, box: Box, picture: Array, solid: Array, now_s: float, points: Array, histogram: Array
+    track: Array,
+    blob: Array,
+    box: Box,
+    view: tuple[int, int, int, int],
+    picture: Array,
+    solid: Array,
+    now_s: float,
+    points: Array,
+    histogram: Array,
 ) -> None:
     gap_s = now_s - track.seen_s
     width, height = box[2] - box[0], box[3] - box[1]
@@ -54,11 +74,13 @@ def _follow_alone(
         )
     rate = max(_share(gap_s, STEADINESS_S), 1 / track.hits)
     track.steadiness += (fit - track.steadiness) * rate
-    size_rate = _share(gap_s, SIZE_S) if track.confirmed else 1.0
-    track.width += (width - track.width) * size_rate
-    track.height += (height - track.height) * size_rate
-    _move(track, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, now_s, SPEED_S)
+    settled = track.confirmed and box[0] > view[0] and box[1] > view[1] and box[2] < view[2] and box[3] < view[3]
+    size_rate = _share(gap_s, min(SIZE_S, (now_s - track.born_s) / 4)) if settled else 1.0
+    x, track.width = _along(track.x, track.width, box[0], box[2], size_rate)
+    y, track.height = _along(track.y, track.height, box[1], box[3], size_rate)
+    _move(track, x, y, now_s, SPEED_S)
     track.alone_s = now_s
+    track.sway += (blob.doubt - track.sway) * rate
     if fit < 0.6:  # mean shift is local: after a jump, start again from the blob
         _take_moments(track, blob)
     ellipse, similarity = shift(
@@ -103,7 +125,14 @@ FOUND_TRUST = 0.5
 
 @live_kernel
 def correct(
-    tracks: Array, blobs: Array, picture: Array, solid: Array, now_s: float, points: Array, histogram: Array
+    tracks: Array,
+    blobs: Array,
+    view: tuple[int, int, int, int],
+    picture: Array,
+    solid: Array,
+    now_s: float,
+    points: Array,
+    histogram: Array,
 ) -> None:
     for track in tracks:
         track.found_x = track.x + FOUND_TRUST * (track.found_x - track.x)
@@ -123,7 +152,7 @@ def correct(
         if shared:
             _follow_shared(tracks, track, box, now_s)
         else:
-            _follow_alone(track, blob, box, picture, solid, now_s, points, histogram)
+            _follow_alone(track, blob, box, view, picture, solid, now_s, points, histogram)
 
 
 @inner
@@ -168,7 +197,7 @@ def start_tracks(
         track.width, track.height = box[2] - box[0], box[3] - box[1]
         track.anchor_left, track.anchor_top, track.anchor_right, track.anchor_bottom = box
         track.born_s = track.seen_s = track.anchored_s = track.alone_s = now_s
-        track.speed_x = track.speed_y = track.travel = track.steadiness = track.likeness = 0
+        track.speed_x = track.speed_y = track.sway = track.travel = track.steadiness = track.likeness = 0
         track.confirmed = track.cluttered = False
         _take_moments(track, blob)
         blend(track.colours, histogram, look(picture, solid, ellipse_of(track), points, histogram), 1.0)
