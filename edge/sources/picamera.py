@@ -69,7 +69,7 @@ class PiCamera:
                 camera.start()
                 cleanup.callback(camera.stop)
                 yield from self._capture(camera, streams["lores"]["size"], encoding=record is not None)
-        except (RuntimeError, OSError, IndexError) as error:
+        except (RuntimeError, OSError, IndexError, BufferError) as error:
             raise CameraFault(f"the Pi camera cannot be used ({error})") from None
 
     def _number(self) -> int:

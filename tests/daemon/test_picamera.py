@@ -1,5 +1,6 @@
 """What libcamera's virtual camera cannot show (see tools/rigs/picamera.sh): padded rows, metadata and timeouts."""
 
+import mmap
 import sys
 from contextlib import nullcontext
 from types import SimpleNamespace
@@ -35,6 +36,14 @@ def test_padding_is_left_out_without_a_copy(width, height, stride):
         assert np.array_equal(view, plane)
         assert np.shares_memory(view, buffer)
     assert not Pipeline(width, height).process(views, 0.0).mask.any()
+
+
+def test_the_pipeline_keeps_no_view_of_a_borrowed_buffer():
+    pipeline, memory = Pipeline(320, 240), mmap.mmap(-1, 384 * 360)
+    for number in range(3):
+        pipeline.process(yuv_planes(np.frombuffer(memory, np.uint8).reshape(360, 384), 320, 240), number / 10)
+    memory.close()  # raises while a view lives
+    assert memory.closed
 
 
 @pytest.fixture

@@ -17,5 +17,5 @@ if [ ! -e "$root/site/picamera2" ]; then
 fi
 "${into_root[@]}" --no-deps "$root/checkout"
 unshare -mn sh -ec "mount -t proc proc '$root/proc'; mount -t sysfs -o ro sysfs '$root/sys'
-    exec chroot '$root' env -i -C /checkout PYTHONPATH=/site NUMBA_CACHE_DIR=/kernels LIBCAMERA_LOG_LEVELS='*:ERROR' \
+    exec chroot '$root' env -i -C /checkout PYTHONPATH=/site NUMBA_CACHE_DIR=/kernels LIBCAMERA_LOG_LEVELS='*:FATAL' \
         /usr/bin/python3 -m tools.rigs.virtual_camera"

@@ -27,6 +27,9 @@ def adapt_picamera2() -> None:
     from picamera2.allocators import Allocator
 
     class MemoryAllocator(Allocator):
+        def __init__(self):
+            self.sync = lambda _allocator, buffer, _write: nullcontext(self._maps[buffer])
+
         def allocate(self, configuration, _use_case):
             self._buffers, self._maps = {}, {}
             for stream in configuration:
@@ -45,9 +48,6 @@ def adapt_picamera2() -> None:
 
         def buffers(self, stream):
             return self._buffers[stream]
-
-        def sync(self, _allocator, buffer, _write):
-            return nullcontext(self._maps[buffer])
 
     picamera2.picamera2.DmaAllocator = MemoryAllocator
     picamera2.Picamera2._get_raw_modes = lambda _: [{"format": "SBGGR10", "size": (1280, 720)}]
