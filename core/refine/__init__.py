@@ -1,0 +1,1 @@
+"""The slow second look at a recorded clip. The live process never imports this package."""
