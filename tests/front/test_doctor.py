@@ -90,3 +90,9 @@ def test_a_refused_login_and_a_refused_topic_are_told_apart(tmp_path):
     (tmp_path / "rules").write_text("topic read #\n")
     with Mosquitto(tmp_path, f"acl_file {tmp_path / 'rules'}") as broker:
         assert "access rules" in check_broker(settings(f"mqtt.url={broker.url}")).fix
+
+
+def test_the_service_s_password_file_is_read(stillwatch, walk_video, tmp_path):
+    (tmp_path / "porch.toml").write_text(f"[mqtt]\nurl = 'mqtt://127.0.0.1:{free_port()}'")
+    (tmp_path / "porch.password").write_text("hunter2")
+    assert "a password but no user" in stillwatch("doctor", walk_video, "--config", tmp_path / "porch.toml").out

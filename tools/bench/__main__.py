@@ -37,6 +37,9 @@ def main():
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)} (default: all)")
     for scene in SCENES:
         parser.add_argument(f"--{scene}", type=Path, metavar="VIDEO", help=f"use this for the {scene} scene")
+    parser.add_argument(
+        "--textbook", type=Path, metavar="FILE", help="a Python file whose decolor(grey frames) is the peer of `refine`"
+    )
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"no such group: {', '.join(unknown)}")
@@ -49,7 +52,7 @@ def main():
         footage = Footage(Path(folder), videos)
         for name in options.groups or GROUPS:
             began_s, table = time.monotonic(), Table(name, GROUPS[name].__doc__)
-            GROUPS[name](footage, table)
+            GROUPS[name](footage, table, *([options.textbook] if name == "refine" else []))
             missed += table.missed
             print(f"({name} took {time.monotonic() - began_s:.0f} s)", file=sys.stderr)
     print(f"\nTargets missed: {'; '.join(missed) or 'none'}")

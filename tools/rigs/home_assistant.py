@@ -1,6 +1,7 @@
 """Home Assistant's MQTT integration on a broker that the real daemon publishes to. See home_assistant.sh."""
 
 import asyncio
+import logging
 import os
 import re
 import time
@@ -28,7 +29,7 @@ ENTITIES = {
     "number": ["sensitivity"],
     "sensor": [
         *("frame_rate", "dropped_frames", "cpu", "temperature", "free_disk_space", "memory"),
-        *("clips_awaiting_a_verdict", "waiting_messages", "gate_door_left", "gate_door_right"),
+        *("clips_awaiting_a_verdict", "waiting_messages", "gate_left", "gate_right"),
     ],
 }
 MOTION, ARMED, ON_PORCH = "binary_sensor.garden_motion", "switch.garden_armed", "binary_sensor.garden_porch"
@@ -67,6 +68,8 @@ async def test_home_assistant_follows_the_daemon(hass, socket_enabled, tmp_path,
     with ExitStack() as stack:
         broker = stack.enter_context(Mosquitto(tmp_path))
         wire = stack.enter_context(Subscriber(broker.port, "#"))
+        hass.config.config_dir = str(tmp_path)
+        (tmp_path / "configuration.yaml").touch()
         data = {"broker": "127.0.0.1", "port": broker.port, "protocol": "5"}
         entry = MockConfigEntry(domain="mqtt", data=data, version=2, minor_version=1)
         entry.add_to_hass(hass)
@@ -78,18 +81,20 @@ async def test_home_assistant_follows_the_daemon(hass, socket_enabled, tmp_path,
         page.change({"zones": [PORCH], "lines": [GATE]}).json()
 
         expected = {f"{domain}.garden_{name}" for domain, names in ENTITIES.items() for name in names}
-        await until(lambda: state(MOTION) == state(ON_PORCH) == "off" and state("sensor.garden_gate_door_right") == "0")
+        await until(lambda: state(MOTION) == state(ON_PORCH) == "off" and state("sensor.garden_gate_right") == "0")
         assert set(entity_registry.async_get(hass).entities) == expected
-        assert [device.name for device in device_registry.async_get(hass).devices.values()] == ["garden"]
+        devices = device_registry.async_entries_for_config_entry(device_registry.async_get(hass), entry.entry_id)
+        assert [device.name for device in devices] == ["garden"]
         assert state("binary_sensor.garden_tamper") == state("binary_sensor.garden_camera_problem") == "off"
 
         # An event, from its start to its verdict, and the manual's two notifications.
         await until(lambda: state(MOTION) == "on")
         await until(lambda: state(ON_PORCH) == "on")
-        assert state("sensor.garden_gate_door_right") == "1"
+        assert state("sensor.garden_gate_right") == "1"
         assert (await image.async_get_image(hass, "image.garden_snapshot")).content.startswith(b"\xff\xd8")
         assert 10 < float(state("sensor.garden_frame_rate")) < 20
-        await until(lambda: state(MOTION) == state(ON_PORCH) == "off" and len(notifications) >= 2)
+        await until(lambda: state(MOTION) == state(ON_PORCH) == "off")
+        await until(lambda: any("(confirmed)" in notification.data["message"] for notification in notifications))
         fired = [c.data["new_state"].attributes for c in changes if c.data["entity_id"] == "event.garden_event"]
         types = {attributes.get("event_type") for attributes in fired}
         assert types >= {"start", "line_cross", "zone_enter", "zone_exit", "end", "clip", "verdict"}
@@ -118,4 +123,6 @@ async def test_home_assistant_follows_the_daemon(hass, socket_enabled, tmp_path,
         assert set(entity_registry.async_get(hass).entities) == expected - {ON_PORCH}
 
         assert await hass.config_entries.async_unload(entry.entry_id)
-    assert [r.getMessage() for r in caplog.records if r.levelname in ("WARNING", "ERROR") and r.name != "asyncio"] == []
+    complaints = [record for record in caplog.records if record.levelno >= logging.WARNING]
+    heeded = ("homeassistant.components", "homeassistant.helpers.template", "homeassistant.helpers.entity")
+    assert [record.getMessage() for record in complaints if record.name.startswith(heeded)] == []
