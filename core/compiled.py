@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -50,6 +51,18 @@ class _CheckedFiles(IndexDataCacheFile):
         return pickle.loads(packed) if zlib.crc32(packed) == checksum else None
 
 
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = _fingerprint(Path(function.__code__.co_filename))
+        self._cache_file = _CheckedFiles(self._cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler, which costs 10 MB and which running the code does not need.
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def _compile(function: Function, **options: Any) -> Any:
     return njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 
@@ -58,10 +71,7 @@ def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     dispatcher = _compile(function, **options)
     with suppress(RuntimeError):  # nowhere to write: compile at each start
-        store = FunctionCache(function)
-        stamp = _fingerprint(Path(function.__code__.co_filename))
-        store._cache_file = _CheckedFiles(store._cache_path, store._impl.filename_base, stamp)
-        dispatcher._cache = store
+        dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 

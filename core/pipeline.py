@@ -80,7 +80,7 @@ class Pipeline:
             self._detection.absorb_s,
         )
         regions.conclude(tracker.tracks, background.offset)
-        background.learn(regions.held.groups, regions.absorbed.groups, now_s, now_s - last_s)
+        background.learn(regions.held.groups, regions.absorbed.groups, now_s)
         tracks, events = self._activity.update(tracker.report(*map(float, background.offset), now_s), now_s)
         events += self._tamper.check(background.picture, background.noise, now_s, self._detection.tamper)
         return FrameResult(regions.mask, tracks, events)

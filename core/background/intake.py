@@ -103,14 +103,17 @@ def _copy(luma: Array, u: Array, v: Array, picture: Array, line: Array, shift_x:
 
 class Intake:
     def __init__(self, grid: Grid, reach: int = 0) -> None:
-        self.picture = grid.picture()
-        self.picture[grid.rows :] = GREY
+        self.picture, self.previous = grid.picture(), grid.picture()
+        self.picture[grid.rows :] = self.previous[grid.rows :] = GREY
         self._line = np.zeros(grid.stride + 2 * (reach + LANES), np.int16)
         if not _copy.signatures:  # type: ignore[attr-defined]
             # One compilation serves planes that are packed or padded, writable or not.
             arguments = (*[_PLANE] * 3, types.uint8[:, ::1], types.int16[::1], types.int64, types.int64)
             _copy.compile(arguments)  # type: ignore[attr-defined]
             _copy.disable_compile()  # type: ignore[attr-defined]
+
+    def advance(self) -> None:
+        self.picture, self.previous = self.previous, self.picture
 
     def take(self, planes: Planes, shift: tuple[int, int] = (0, 0)) -> None:
         """Afterwards the picture at (x, y) shows the frame at (x, y) + shift / STEPS."""

@@ -4,7 +4,6 @@ Light multiplies what is there, and varies smoothly. So a cell has a say only if
 median of its neighbours' gains is then trusted, and cells hidden by objects take theirs from around them.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,6 @@ from core.lanes import (
     Lanes,
     alternate,
     count_bits,
-    from_bits,
     least,
     load,
     most,
@@ -30,7 +28,7 @@ from core.lanes import (
 
 CELLS_PER_SPAN = 17
 SAMPLE_ROWS = 4  # per cell
-DARK_FLOOR = 3.0  # grey levels added to both sides of a ratio, so that near-black cells have a gain near 1
+FLOOR = BLACK - 3  # luma; a little below black, so that near-black cells have a gain near 1
 GAIN_ONE = 4096
 MOST_GAIN = 7.0
 DEEPEST_SHADE = 0.45
@@ -43,12 +41,16 @@ UNEXPLAINED_TEXTURE = 0.5  # of the cell's own
 UNEXPLAINED_LUMA = 0.05  # of the cell's own
 UNEXPLAINED_TINT = 12.0  # chroma levels
 COLOURFUL = 1.2  # mean chroma levels
+NOISE_ALLOWANCE = 2.0
+MOST_NOISE = 3.0
+EVERYWHERE = 0.75
+LEAST_NEIGHBOURS = 4
 NOISE_QUANTILE = 0.25
 NOISE_BINS_PER_LEVEL = 8
 BRIGHTEST = 2 * WHITE  # the model remembers what the sensor clips
 
-GAIN, BLUE, RED, KNOWN, RESIDUAL, ALLOWED, LUMA = range(7)
-UNSEEN = -1.0
+GAIN, BLUE, RED, KNOWN, RESIDUAL, TEXTURE, COVERED, LUMA = range(8)  # the first three are 0 for no change
+SAMPLES = SAMPLE_ROWS * LANES
 _RAMP = np.arange(LANES, dtype=np.int16) * 2048 + 1024
 
 
@@ -84,40 +86,40 @@ def _measure_cell(
     cells: Array,
 ) -> tuple[bool, bool]:
     """Fit one gain and one tint. Returns whether the cell has colour now, and whether it usually has."""
-    now, usual, tint, usual_tint, count = splat(0), splat(0), splat(0), splat(0), 0
+    now, usual, tint, usual_tint, covered = splat(0), splat(0), splat(0), splat(0), 0
     for number in range(SAMPLE_ROWS):
         row, x = _place(cell, down, across, number, width, height)
-        bits = hidden[row, x // TILE_WIDTH]
-        covered, chroma = from_bits(bits), (chroma_row(picture, row), x)
-        count += LANES - count_bits(bits)
-        now += select(covered, 0, most(load(picture, (row, x)) - BLACK, 0))
-        usual += select(covered, 0, most(load(background, (row, x)) - BLACK, 0))
-        tint += select(covered, 0, load(picture, chroma) - GREY)
-        usual_tint += select(covered, 0, load(background, chroma) - GREY)
-    if count < SAMPLE_ROWS * LANES // 2:
-        cells[RESIDUAL, down, across] = UNSEEN
-        return False, False
-    share = 1 / count
-    luma, usual_luma = total(now) * share + DARK_FLOOR, total(usual) * share + DARK_FLOOR
+        chroma = chroma_row(picture, row), x
+        covered += count_bits(hidden[row, x // TILE_WIDTH])
+        now += load(picture, (row, x))
+        usual += load(background, (row, x))
+        tint += load(picture, chroma) - GREY
+        usual_tint += load(background, chroma) - GREY
+    luma, usual_luma = max(total(now) / SAMPLES - FLOOR, 1.0), max(total(usual) / SAMPLES - FLOOR, 1.0)
     gain = min(luma / usual_luma, MOST_GAIN)
-    residual, texture = splat(0), splat(0)
-    for number in range(SAMPLE_ROWS):
-        row, x = _place(cell, down, across, number, width, height)
-        covered = from_bits(hidden[row, x // TILE_WIDTH])
-        expected = scale((load(background, (row, x)) - BLACK) * 32, int(gain * GAIN_ONE)) + int(
-            4 * DARK_FLOOR * (gain - 1)
-        )
-        expected = least(expected, 4 * (255 - BLACK))
-        residual += select(covered, 0, abs((load(picture, (row, x)) - BLACK) * 4 - expected))
-        texture += select(covered, 0, abs(expected - int(4 * (luma - DARK_FLOOR))))
-    shift = tint * 4 - scale(usual_tint * 32, int(gain * GAIN_ONE))
-    blue, red = total(alternate(shift, 0)) * share / 2, total(alternate(0, shift)) * share / 2
-    cells[GAIN, down, across], cells[LUMA, down, across] = gain, luma
+    fixed_gain, residual, texture = int(gain * GAIN_ONE), splat(0), splat(0)
+    for number in range(SAMPLE_ROWS):  # in quarters of a level
+        at = _place(cell, down, across, number, width, height)
+        expected = least(scale((load(background, at) - FLOOR) * 32, fixed_gain), 4 * (255 - FLOOR))
+        residual += abs((load(picture, at) - FLOOR) * 4 - expected)
+        texture += abs(expected - int(4 * luma))
+    shift = tint * 4 - scale(usual_tint * 32, fixed_gain)
+    blue, red = total(alternate(shift, 0)) / (2 * SAMPLES), total(alternate(0, shift)) / (2 * SAMPLES)
+    cells[GAIN, down, across], cells[LUMA, down, across] = gain - 1, luma
     cells[BLUE, down, across], cells[RED, down, across] = blue / luma, red / luma
-    cells[RESIDUAL, down, across] = total(residual) * share / 4
-    allowed = UNEXPLAINED_TEXTURE * total(texture) * share / 4 + UNEXPLAINED_LUMA * luma
-    cells[ALLOWED, down, across] = allowed if abs(blue) + abs(red) < UNEXPLAINED_TINT else -np.inf
-    return total(abs(tint)) * share > COLOURFUL, total(abs(usual_tint)) * share > COLOURFUL
+    cells[RESIDUAL, down, across] = total(residual) / (4 * SAMPLES)
+    cells[TEXTURE, down, across] = total(texture) / (4 * SAMPLES)
+    cells[COVERED, down, across] = covered > SAMPLES // 8
+    return total(abs(tint)) > COLOURFUL * SAMPLES, total(abs(usual_tint)) > COLOURFUL * SAMPLES
+
+
+@inner
+def _quantile(bins: Array, count: int, share: float) -> float:
+    at, below = 0, bins[0]
+    while below < share * count:
+        at += 1
+        below += bins[at]
+    return (at + 0.5) / NOISE_BINS_PER_LEVEL
 
 
 @live_kernel
@@ -125,43 +127,32 @@ def _survey(
     picture: Array, background: Array, hidden: Array, cell: int, width: int, height: int, cells: Array, bins: Array
 ) -> tuple[float, float, float, float, float]:
     rows, columns = cells.shape[1:]
-    seen = colourful = usually_colourful = 0
+    colourful = usually_colourful = darkened = 0
     bins[:] = 0
-    log_gain = 0.0
     for down in range(rows):
         for across in range(columns):
             now, usually = _measure_cell(picture, background, hidden, cell, width, height, down, across, cells)
-            if cells[RESIDUAL, down, across] != UNSEEN:
-                seen, colourful, usually_colourful = seen + 1, colourful + now, usually_colourful + usually
-                log_gain += math.log(cells[GAIN, down, across])
-                bins[min(int(cells[RESIDUAL, down, across] * NOISE_BINS_PER_LEVEL), len(bins) - 1)] += 1
-    calmest, below = 0, bins[0]
-    while below < NOISE_QUANTILE * seen:
-        calmest += 1
-        below += bins[calmest]
-    noise = (calmest + 0.5) / NOISE_BINS_PER_LEVEL
+            colourful, usually_colourful = colourful + now, usually_colourful + usually
+            darkened += cells[GAIN, down, across] < -0.25
+            bins[min(int(cells[RESIDUAL, down, across] * NOISE_BINS_PER_LEVEL), len(bins) - 1)] += 1
+    share = 1 / (rows * columns)
+    noise = _quantile(bins, rows * columns, NOISE_QUANTILE)
+    darkest = 0.0 if darkened * share > EVERYWHERE else DEEPEST_SHADE
     unexplained = changed = 0
-    usual_gain = min(1.0, math.exp(log_gain / max(seen, 1)) * 2)
     for down in range(rows):
         for across in range(columns):
-            residual, luma = cells[RESIDUAL, down, across], cells[LUMA, down, across]
-            known = UNSEEN < residual < cells[ALLOWED, down, across] + 2 * min(noise, 3.0)
-            known &= cells[GAIN, down, across] > DEEPEST_SHADE * usual_gain
+            gain, residual, luma = cells[GAIN, down, across], cells[RESIDUAL, down, across], cells[LUMA, down, across]
+            tint = (abs(cells[BLUE, down, across]) + abs(cells[RED, down, across])) * luma
+            allowed = UNEXPLAINED_TEXTURE * cells[TEXTURE, down, across]
+            if not cells[COVERED, down, across]:  # under an object, only texture that shows through is proof
+                allowed += UNEXPLAINED_LUMA * luma + NOISE_ALLOWANCE * min(noise, MOST_NOISE)
+            known = residual < allowed and tint < UNEXPLAINED_TINT and gain + 1 > darkest
             cells[KNOWN, down, across] = known
-            unexplained += residual != UNSEEN and not known
-            brighter = abs(cells[GAIN, down, across] - 1) * luma > CHANGED_GAIN * luma + noise / 2 + residual / 2
-            tinted = (
-                abs(cells[BLUE, down, across]) + abs(cells[RED, down, across])
-            ) * luma > CHANGED_TINT + residual / 2
-            changed += known and (brighter or tinted)
-    share = 1 / max(seen, 1)
-    return (
-        noise,
-        unexplained / (rows * columns),
-        colourful * share,
-        usually_colourful * share,
-        changed / (rows * columns),
-    )
+            unexplained += not (known or cells[COVERED, down, across])
+            changed += known and (
+                abs(gain) * luma > CHANGED_GAIN * luma + (noise + residual) / 2 or tint > CHANGED_TINT + residual / 2
+            )
+    return noise, unexplained * share, colourful * share, usually_colourful * share, changed * share
 
 
 @inner
@@ -184,7 +175,7 @@ def _smooth(cells: Array, field: Array, scratch: Array) -> float:
     """Fill `field` from the cells' medians, then grow it into the gaps. Returns the share of it that has changed."""
     rows, columns = cells.shape[1:]
     field[KNOWN] = 0
-    source, needed, changed = cells, 4, 0
+    source, needed, changed = cells, LEAST_NEIGHBOURS, 0
     while True:
         filled = 0
         for down in range(rows):
@@ -192,14 +183,17 @@ def _smooth(cells: Array, field: Array, scratch: Array) -> float:
                 if field[KNOWN, down, across]:
                     continue
                 for part in range(KNOWN):
-                    field[part, down, across], count = _median_around(
-                        source[part], source[KNOWN], down, across, scratch
-                    )
+                    median, count = _median_around(source[part], source[KNOWN], down, across, scratch)
+                    if not cells[COVERED, down, across] or cells[KNOWN, down, across]:
+                        # Never against a cell's own change, or beyond it: repeated medians would breed stripes.
+                        own = cells[part, down, across]
+                        median = min(max(median, min(own, 0.0)), max(own, 0.0))
+                    field[part, down, across] = median
                 if count >= needed:
                     field[KNOWN, down, across] = 2
                     filled += 1
                     tint = (abs(field[BLUE, down, across]) + abs(field[RED, down, across])) * cells[LUMA, down, across]
-                    changed += needed > 1 and (abs(field[GAIN, down, across] - 1) > CHANGED_GAIN or tint > CHANGED_TINT)
+                    changed += needed > 1 and (abs(field[GAIN, down, across]) > CHANGED_GAIN or tint > CHANGED_TINT)
         if not filled:
             return changed / (rows * columns)
         for down in range(rows):
@@ -243,11 +237,12 @@ def _amplified(value: Lanes, gain: Lanes, limit: int) -> Lanes:
 
 @live_kernel
 def _relight(model: Array, background: Array, field: Array, cell: int) -> None:
-    floor = int((BLACK - DARK_FLOOR) * LEVEL)
+    floor = FLOOR * LEVEL
     for down in range(1, model.shape[0] - 1):
         for across in range(1, model.shape[1] - 1):
             top, x = down * TILE_HEIGHT, across * TILE_WIDTH
             gain, gain_step = _top_and_step(field[GAIN], cell, top, x, GAIN_ONE)
+            gain += GAIN_ONE
             blue, blue_step = _top_and_step(field[BLUE], cell, top, x, GAIN_ONE)
             red, red_step = _top_and_step(field[RED], cell, top, x, GAIN_ONE)
             if (
@@ -296,9 +291,9 @@ class Light:
         if survey.changed < WIDESPREAD or _smooth(self._cells, self._field, self._scratch) < WIDESPREAD:
             return 0.0
         _relight(model, background, self._field, self._cell)
-        return float(np.abs(np.log(self._field[GAIN])).mean())
+        return float(np.abs(np.log1p(self._field[GAIN])).mean())
 
     def expose(self, gain: float, blue: float, red: float, model: Array, background: Array) -> None:
         """Relight the whole model by a change that the camera has reported."""
-        self._field[GAIN], self._field[BLUE], self._field[RED] = min(gain, MOST_GAIN), blue, red
+        self._field[GAIN], self._field[BLUE], self._field[RED] = min(gain, MOST_GAIN) - 1, blue, red
         _relight(model, background, self._field, self._cell)

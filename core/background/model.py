@@ -22,9 +22,8 @@ CALM_PERIOD = 16  # frames between lessons for a tile that matches
 ACTIVE_PERIOD = 2  # frames
 PERIOD_GROWTH = 8  # ticks of age per frame of period, while the model is young
 NOISE_TOLERANCE = 3.5  # times the noise
-SETTLING_S = 0.5  # after a change of light
-FOLLOW_S = 0.1  # time constant of the background meanwhile
-SETTLING_TOLERANCE = 60.0  # grey levels per unit of change in gain
+FOLLOW_GAIN = 5.0  # one gain per cell leaves errors behind, in proportion to the change
+MOST_FOLLOW = 0.5
 UPHEAVAL_UNEXPLAINED = 0.5  # of the cells
 UPHEAVAL_PAUSE_S = 2.0
 GREY_SHARE = 0.03  # of the cells have colour, at most, in an infrared picture
@@ -78,7 +77,7 @@ class Background:
         """Start again from the next frame."""
         self._formed_s: float | None = None
         self._exposure: Exposure | None = None
-        self._relit_s, self._relit_by = -math.inf, 0.0
+        self._relit_by = 0.0
 
     @property
     def offset(self) -> tuple[int, int]:
@@ -96,7 +95,9 @@ class Background:
         self, planes: Planes, time_s: float, exposure: Exposure | None, held: Array, objects: Array, strictness: float
     ) -> None:
         """Set `changed`. The bit planes `held` and `objects` are those of the frame before."""
+        self._intake.advance()
         self._intake.take(planes)
+        self.picture, self.previous = self._intake.picture, self._intake.previous
         self.shift = (0, 0)
         if self._formed_s is None:
             mixture.clear(self._model)
@@ -108,7 +109,6 @@ class Background:
         self._follow_exposure(exposure)
         self._follow_light(time_s, held)
         tolerance = NOISE_TOLERANCE * self.noise * self._methods.noise
-        tolerance += SETTLING_TOLERANCE * min(self._relit_by, 0.1) * (time_s - self._relit_s < SETTLING_S)
         keenest = int(KEEN_ONE / max(tolerance, KEEN_ONE / 255))
         score_tiles(
             self._model,
@@ -125,13 +125,12 @@ class Background:
         decide(self.scores, self._gaps, self.active, objects, strictness, self.changed.groups)
         drop_specks(self.changed.flat, self._scratch.flat, self.changed.pitch)
 
-    def learn(self, held: Array, absorbed: Array, time_s: float, step_s: float) -> None:
+    def learn(self, held: Array, absorbed: Array, time_s: float) -> None:
         assert self._formed_s is not None
         age_ticks = round((time_s - self._formed_s) * TICKS_PER_S) + 1
         period = min(CALM_PERIOD, 1 + age_ticks // PERIOD_GROWTH)
-        follow = 0
-        if time_s - self._relit_s < SETTLING_S:
-            period, follow = 1, int(ONE * -math.expm1(-step_s / FOLLOW_S))
+        follow = int(ONE * min(FOLLOW_GAIN * self._relit_by, MOST_FOLLOW))
+        period = 1 if follow else period
         self._frame += 1
         _schedule(
             self._tiles, self._taught, self.active, held, absorbed, self._frame, round(time_s * TICKS_PER_S), period
@@ -164,11 +163,10 @@ class Background:
     def _follow_light(self, time_s: float, held: Array) -> None:
         assert self._formed_s is not None
         survey = self.survey = self._light.survey(self.picture, self.expected, held)
-        self.noise = survey.noise
+        self.noise, self.colourless = survey.noise, survey.colourful < GREY_SHARE
         if not self._methods.light:
             return
-        if change := self._light.follow(survey, self._model, self.expected):
-            self._relit_s, self._relit_by = time_s, change
+        self._relit_by = self._light.follow(survey, self._model, self.expected)
         colours = survey.colourful, survey.usually_colourful
         switched = min(colours) < GREY_SHARE and max(colours) > COLOUR_SHARE
         if switched and survey.colourful < GREY_SHARE:

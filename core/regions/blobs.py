@@ -41,6 +41,7 @@ _SUMS = (
     "samples",
     "passed",
     "known",
+    "still",
     "doubt",
     "borrowed",
 )
@@ -56,6 +57,8 @@ PROBE_DEPTH = 2  # pixels to each side of an outline
 EDGE_STEP = 8  # grey levels
 EDGE_RATIO = 14  # eighths
 GHOST_RATIO = 1.5
+LEAST_ERASED = 0.25
+GHOST_STILL = 0.75
 LEAST_DRAWN = 0.25  # of the outline
 LEAST_STRENGTH = 38.0  # mean score
 HOLE_SHARE = 0.02  # of the frame
@@ -65,7 +68,9 @@ HOLE_SHARE = 0.02  # of the frame
 def begin(blob: Array) -> None:
     blob.left = blob.top = 1 << 30
     blob.right = blob.bottom = blob.area = blob.sum_x = blob.sum_y = blob.sum_xx = blob.sum_xy = blob.sum_yy = 0
-    blob.probes = blob.drawn = blob.erased = blob.strength = blob.samples = blob.known = blob.passed = blob.borrowed = 0
+    blob.probes = blob.drawn = blob.erased = blob.strength = blob.samples = blob.known = blob.still = blob.passed = (
+        blob.borrowed
+    ) = 0
     blob.owner = -1
 
 
@@ -202,6 +207,7 @@ def _is_borrowed(picture: Array, background: Array, row: int, x: int) -> bool:
 @live_kernel
 def judge(
     picture: Array,
+    previous: Array,
     background: Array,
     scores: Array,
     solid: Array,
@@ -226,6 +232,7 @@ def judge(
         while blob.samples * spacing + spacing // 2 < blob.passed + run.stop - run.start:
             x = run.start + blob.samples * spacing + spacing // 2 - blob.passed
             blob.borrowed += _is_borrowed(picture, background, row, x)
+            blob.still += abs(np.int64(picture[row, x]) - np.int64(previous[row, x])) < edge
             blob.known += is_set(before, row, x)
             blob.samples += 1
         blob.passed += run.stop - run.start
@@ -245,7 +252,11 @@ def judge(
         blob.doubt = int(100 * (blob.borrowed / max(blob.samples, 1) + BORROW_SLOPE * (56 - blob.strength / blob.area)))
         if blob.area < least_area or blob.strength < LEAST_STRENGTH * blob.area:
             blob.kind = SPECK
-        elif blob.erased > GHOST_RATIO * blob.drawn and blob.erased > LEAST_DRAWN * blob.probes:
+        elif (
+            blob.erased > GHOST_RATIO * blob.drawn
+            and blob.erased > LEAST_ERASED * blob.probes
+            and blob.still >= GHOST_STILL * blob.samples
+        ):
             blob.kind = GHOST
         elif blob.drawn < LEAST_DRAWN * blob.probes or blob.doubt > (
             KNOWN_DOUBT if blob.known * 2 > blob.samples else MOST_BORROWED

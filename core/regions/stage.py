@@ -71,6 +71,7 @@ class Regions:
         edge = int(EDGE_STEP + EDGE_NOISE * background.noise)
         judge(
             background.picture,
+            background.previous,
             background.expected,
             background.scores,
             solid.words,

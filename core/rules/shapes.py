@@ -3,9 +3,10 @@
 import math
 from typing import Literal
 
-import cv2
 import numpy as np
 
+from core.compiled import live_kernel
+from core.grid import Array
 from core.results import Box
 from core.settings import Line
 
@@ -20,13 +21,25 @@ def foot(box: Box) -> Point:
     return box[0] + box[2] / 2, min(box[1] + box[3], 1 - INSET)
 
 
+@live_kernel
+def _depth(corners: Array, x: float, y: float) -> float:
+    nearest, inside = math.inf, False
+    for n in range(len(corners)):
+        x0, y0, x1, y1 = corners[n - 1, 0] - x, corners[n - 1, 1] - y, corners[n, 0] - x, corners[n, 1] - y
+        dx, dy = x1 - x0, y1 - y0
+        along = min(max(-(x0 * dx + y0 * dy) / max(dx * dx + dy * dy, 1e-18), 0.0), 1.0)
+        nearest = min(nearest, math.hypot(x0 + along * dx, y0 + along * dy))
+        inside ^= (y0 > 0) != (y1 > 0) and x0 - y0 * dx / dy > 0
+    return nearest if inside else -nearest
+
+
 class Polygon:
     def __init__(self, points: tuple[Point, ...]) -> None:
-        self._corners = np.array(points, np.float32)
+        self._corners = np.array(points, np.float64)
 
     def depth(self, point: Point) -> float:
         """The distance to the border, negative outside."""
-        return cv2.pointPolygonTest(self._corners, point, True)
+        return _depth(self._corners, *point)
 
     def holds(self, point: Point, was_inside: bool) -> bool:
         return self.depth(point) >= (-HYSTERESIS if was_inside else 0)

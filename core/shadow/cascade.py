@@ -35,7 +35,7 @@ def fixed_point(level: Level) -> Array:
 
 
 @live_kernel
-def classify(tables: Array, level: int, sums: Array, band: int, column: int, scratch: Array) -> int:
+def classify(tables: Array, caution: float, level: int, sums: Array, band: int, column: int, scratch: Array) -> int:
     """Decide one block of a described tile. A block without changed pixels counts as an object."""
     pixels = np.int64(sums[band, PIXELS, column])
     if pixels == 0:
@@ -53,6 +53,7 @@ def classify(tables: Array, level: int, sums: Array, band: int, column: int, scr
         to_objects = add_capped(to_objects, scale(gap, gap))
     to_shadow, to_object = smallest(to_shadows), smallest(to_objects)
     margin = FINE_MARGIN if level == len(SIDES) - 1 else COARSE_MARGIN
+    to_shadow *= caution
     if to_object > margin * to_shadow:
         return SHADOW
     return OBJECT if to_shadow > margin * to_object else UNDECIDED
@@ -62,10 +63,12 @@ _SHARES = np.array([(FEATURE_UNIT << 8) // max(pixels, 1) for pixels in range(SI
 
 
 @inner
-def _settle(tables: Array, level: int, sums: Array, line: int, column: int, scratch: Array, marks: Array) -> bool:
+def _settle(
+    tables: Array, caution: float, level: int, sums: Array, line: int, column: int, scratch: Array, marks: Array
+) -> bool:
     """Classify a block, and mark it if it is a shadow. Returns whether it was decided."""
     side = SIDES[level]
-    verdict = classify(tables, level, sums, FIRST_BAND[level] + line // side, column, scratch)
+    verdict = classify(tables, caution, level, sums, FIRST_BAND[level] + line // side, column, scratch)
     if verdict == SHADOW:
         for row in range(line, line + side):
             marks[row] |= ((1 << side) - 1) << column
@@ -79,6 +82,7 @@ def find_shadows(
     changed: Array,
     active: Array,
     tables: Array,
+    caution: float,
     sums: Array,
     scratch: Array,
     tally: Array,
@@ -97,15 +101,16 @@ def find_shadows(
             collect(sums, tally)
             marks = found[top : top + TILE_HEIGHT, across]
             for block in range(0, TILE_WIDTH, SIDES[0]):
-                if _settle(tables, np.int64(0), sums, np.int64(0), block, scratch, marks):
+                if _settle(tables, caution, np.int64(0), sums, np.int64(0), block, scratch, marks):
                     continue
                 for quarter in range(4):
                     line, column = (quarter >> 1) * SIDES[1], block + (quarter & 1) * SIDES[1]
-                    if _settle(tables, np.int64(1), sums, line, column, scratch, marks):
+                    if _settle(tables, caution, np.int64(1), sums, line, column, scratch, marks):
                         continue
                     for part in range(4):
                         _settle(
                             tables,
+                            caution,
                             np.int64(2),
                             sums,
                             line + (part >> 1) * SIDES[2],

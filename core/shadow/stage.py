@@ -12,6 +12,8 @@ from core.shadow.cascade import find_shadows, fixed_point
 from core.shadow.features import new_sums
 from core.shadow.nmf import Level
 
+GREY_CAUTION = 2.5
+CAUTION = 1.0
 ADAPT_S = 0.5
 MEMORY_S = 60.0
 
@@ -40,6 +42,7 @@ class Shadows:
                 background.changed.groups,
                 background.active,
                 self._tables,
+                GREY_CAUTION if background.colourless else CAUTION,
                 self._sums,
                 self._scratch,
                 self._tally,

@@ -40,6 +40,9 @@ CLUTTER_CELLS = 16  # across the frame's span
 CLUTTER_MEMORY_S = 20.0
 CLUTTER_COUNT = 2.5  # failed candidates
 CLUTTER_SIZE = 3.0  # times their area
+FLURRY_S = 1.0
+FLURRY_COUNT = 8.0
+FLURRY_SIZE = 6.0
 CANDIDATE_PATIENCE_S = 0.15
 HIDDEN_S = 2.0
 SHARED_LIFE = 0.5
@@ -92,7 +95,9 @@ def _cell(clutter: Array, x: float, y: float, span: float) -> tuple[int, int]:
 
 
 @inner
-def _remember_failure(clutter: Array, track: Array, span: float) -> None:
+def _remember_failure(clutter: Array, flurry: Array, track: Array, span: float) -> None:
+    flurry[COUNT] += 1
+    flurry[SIZE] += track.area
     left, top, right, bottom = box_of(track)
     margin = span / CLUTTER_CELLS
     first_row, first_column = _cell(clutter, left - margin, top - margin, span)
@@ -104,7 +109,9 @@ def _remember_failure(clutter: Array, track: Array, span: float) -> None:
 
 
 @inner
-def _in_clutter(clutter: Array, track: Array, span: float) -> bool:
+def _in_clutter(clutter: Array, flurry: Array, track: Array, span: float) -> bool:
+    if flurry[COUNT] > FLURRY_COUNT and track.area < FLURRY_SIZE * flurry[SIZE] / flurry[COUNT]:
+        return True
     down, across = _cell(clutter, track.x, track.y, span)
     count = clutter[COUNT, down, across]
     return (
@@ -158,6 +165,7 @@ def _over(tracks: Array, track: Array, view: tuple[int, int, int, int], now_s: f
 def review(
     tracks: Array,
     clutter: Array,
+    flurry: Array,
     view: tuple[int, int, int, int],
     span: float,
     now_s: float,
@@ -165,6 +173,8 @@ def review(
     strictness: float,
     absorb_s: float,
 ) -> None:
+    for part in range(2):
+        flurry[part] = max(flurry[part] * math.exp(-step_s / FLURRY_S), 1e-6)
     fade = np.float32(math.exp(-step_s / CLUTTER_MEMORY_S))
     for part in range(2):
         for down in range(clutter.shape[1]):
@@ -175,14 +185,14 @@ def review(
             continue
         if _over(tracks, track, view, now_s):
             if not (track.confirmed or track.inherited or track.similarity > MERGED_SIMILARITY):
-                _remember_failure(clutter, track, span)
+                _remember_failure(clutter, flurry, track, span)
             track.id = 0
             continue
         if track.blob == NOBODY:
             continue
         track.travel = _travel(track, view, span)
         if not track.confirmed:
-            track.cluttered = _in_clutter(clutter, track, span)
+            track.cluttered = _in_clutter(clutter, flurry, track, span)
             track.doubt = _doubt(track, strictness)
             track.confirmed = track.doubt == NONE
         if track.confirmed and track.travel >= strictness:

@@ -54,6 +54,7 @@ class Tracker:
         self.tracks = np.zeros(MAX_TRACKS, TRACK)
         cells = [math.ceil(length * CLUTTER_CELLS / grid.span) for length in (grid.rows, grid.stride)]
         self._clutter = np.zeros((2, *cells), np.float32)
+        self._flurry = np.zeros(2)
         self._fits = np.zeros((MAX_TRACKS, MAX_BLOBS), np.float32)
         self._points, self._histogram = lattice(LATTICE_ACROSS), np.zeros(BINS, np.float32)
         self._table = np.zeros((MAX_TRACKS, REPORTED))
@@ -78,7 +79,7 @@ class Tracker:
         assign(tracks, blobs, self._fits, now_s, last_s, span)
         correct(tracks, blobs, view, picture, solid, now_s, points, histogram)
         self._last_id = start_tracks(tracks, blobs, picture, solid, now_s, self._last_id, points, histogram)
-        review(tracks, self._clutter, view, span, now_s, now_s - last_s, strictness, absorb_s)
+        review(tracks, self._clutter, self._flurry, view, span, now_s, now_s - last_s, strictness, absorb_s)
 
     def report(self, dx: float, dy: float, now_s: float) -> list[list[float]]:
         grid = self._grid
