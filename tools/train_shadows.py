@@ -25,8 +25,8 @@ SHIPPED_SHADOWS = LANES - CAMERA_PROTOTYPES
 STEPS = 1500
 BATCH = 1000
 SHARPNESS = 7.0  # of the logistic curve on the relative margin
-OBJECT_COST = 1.0  # of erasing an object, against keeping a shadow
-LAMP_SHARE = 0.04
+OBJECT_COST = 1.5  # of erasing an object, against keeping a shadow
+LAMP_SHARE = 0.08
 HAZE_SHARE = 0.15
 INFRARED_SHARE = 0.15
 
@@ -78,7 +78,7 @@ def cloth(rng):
 def lighting(rng):
     """A gain per pixel and channel: mostly a shadow, lit by a bluer sky or by warmer walls; sometimes a lamp."""
     if rng.random() < LAMP_SHARE:
-        depth, penumbra = rng.uniform(0.15, 0.9), rng.uniform(5, 12)
+        depth, penumbra = rng.uniform(0.15, 0.9), rng.uniform(2, 10)
     else:
         penumbra = np.exp(rng.uniform(np.log(1.0), np.log(7)))
         depth = np.log(rng.uniform(0.5, 0.9))
