@@ -5,10 +5,11 @@ import time
 import av
 
 from tools.bench.footage import VGA
-from tools.bench.processes import STILLWATCH, cost, run_fast
+from tools.bench.processes import STILLWATCH, cost, warm_cpu_s
 
 FPS = 15
-INPUTS = [((160, 120), 10, 10), (VGA, 10, 4), ((3840, 2160), 2, 1)]
+TINY = (160, 120)
+INPUTS = [(TINY, 10, 4), (VGA, 10, 2), ((3840, 2160), 2, 1)]
 """Size, seconds and repeats."""
 OUTPUTS = ("events", "tracks", "masks", "render")
 
@@ -26,27 +27,29 @@ def _detect(footage, video, *outputs):
     return [*STILLWATCH, "detect", video, *(f"--{output}={folder / output}" for output in outputs)]
 
 
+def _run_fast(footage, video):
+    """`stillwatch run` on a file, as fast as it goes, without the refiner."""
+    options = ["--fast", "--web", "127.0.0.1:0", "--set", "refine.enabled=false"]
+    return [*STILLWATCH, "run", video, "--state-dir", footage.scratch(), *options]
+
+
 def _track(footage, video, size):
     box = ",".join(str(round(share * side)) for share, side in zip((0.45, 0.45, 0.1, 0.3), size * 2, strict=True))
     return [*STILLWATCH, "track", video, "--box", box, "--tracks", footage.scratch() / "rows"]
 
 
 def outputs(footage, table):
-    """Each command on H.264 of the busy scene, less the same command on two frames, which takes out its start-up."""
-    tiny = (160, 120)
-    glimpse = footage.video("busy", tiny, FPS, 2 / FPS)
+    """Each command on H.264 of the busy scene, with start-up left out."""
     commands = {f"detect --{name}": lambda video, _, name=name: _detect(footage, video, name) for name in OUTPUTS}
     commands["track"] = lambda video, size: _track(footage, video, size)
-    commands["run --fast"] = lambda video, _: run_fast(footage, video)
-    start_up_s = {name: cost(*command(glimpse, tiny), tries=2).cpu_s for name, command in commands.items()}
+    commands["run --fast"] = lambda video, _: _run_fast(footage, video)
     for size, duration_s, repeats in INPUTS:
         video = footage.video("busy", size, FPS, duration_s, repeats)
         decoding = f"decoding alone {decoding_ms(video):.2f} ms"
         for name, command in commands.items():
-            spent = cost(*command(video, size))
-            frame_ms = 1000 * (spent.cpu_s - start_up_s[name]) / (FPS * duration_s * repeats)
-            beside = f"{decoding}; peak {spent.peak_mb:.0f} MB"
-            table.row(f"`{name}`, {size[0]}x{size[1]}", frame_ms, "ms a frame", beside)
+            spent_s = warm_cpu_s(command(footage.video("busy", TINY, FPS), TINY), command(video, size))
+            frame_ms = 1000 * spent_s / (FPS * duration_s * repeats)
+            table.row(f"`{name}`, {size[0]}x{size[1]}", frame_ms, "ms a frame", decoding)
 
 
 def length(footage, table):
@@ -54,7 +57,7 @@ def length(footage, table):
     others 640x480."""
     commands = {
         "detect, all outputs": (VGA, lambda video: _detect(footage, video, *OUTPUTS), 1.05),
-        "run --fast": (VGA, lambda video: run_fast(footage, video), 1.05),
+        "run --fast": (VGA, lambda video: _run_fast(footage, video), 1.05),
         "refine": ((360, 240), lambda video: [*STILLWATCH, "refine", video, "--report", footage.scratch() / "r"], 1.2),
     }
     for name, (size, command, limit) in commands.items():

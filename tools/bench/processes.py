@@ -20,6 +20,15 @@ print(json.dumps([time.perf_counter() - began, used.ru_utime + used.ru_stime, us
 sys.exit(status != 0)
 """
 
+SECOND_OF_TWO = """
+import json, sys, time
+from edge.cli.main import main
+for arguments in json.loads(sys.argv[1]):
+    began = time.process_time()
+    assert main(arguments) == 0
+print(time.process_time() - began)
+"""
+
 
 class Cost(NamedTuple):
     wall_s: float
@@ -40,10 +49,12 @@ def cost(*command, tries=1):
     return Cost(*map(min, zip(*costs, strict=True)))
 
 
-def run_fast(footage, video):
-    """`stillwatch run` on a file, as fast as it goes, without the refiner."""
-    options = ["--fast", "--web", "127.0.0.1:0", "--set", "refine.enabled=false"]
-    return [*STILLWATCH, "run", video, "--state-dir", footage.scratch(), *options]
+def warm_cpu_s(rehearsal, command):
+    """A `stillwatch` command's CPU time, in a process that has already run another."""
+    both = json.dumps([rehearsal[1:], command[1:]], default=str)
+    return float(
+        subprocess.check_output([sys.executable, "-c", SECOND_OF_TWO, both], stderr=subprocess.PIPE).split()[-1]
+    )
 
 
 def cpu_s(pid):
