@@ -8,6 +8,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NoReturn
 
 from edge.daemon.logs import RepeatFilter
 from edge.daemon.service import Daemon
@@ -22,11 +23,11 @@ log = logging.getLogger(__name__)
 RESTARTED = "STILLWATCH_RESTARTED"
 
 
-def main(arguments: Namespace, settings: Settings) -> int:
+def main(arguments: Namespace, settings: Settings) -> NoReturn:
     # Numba loads SciPy's BLAS wherever it is installed: 13 MB that no kernel uses.
     sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
     watch(settings, fast=arguments.fast, on_message=_log if settings.mqtt.url else _print)
-    return 0
+    os._exit(0)  # all is saved, and a camera that does not answer would hold up an ordinary exit
 
 
 def watch(settings: Settings, *, fast: bool, on_message: Callable[[Message], None]) -> None:

@@ -28,7 +28,7 @@ class MainStream:
         self._camera = camera
         self._record = record
         self._closed = threading.Event()
-        self.thread = threading.Thread(target=self._serve, name="main stream", daemon=True)
+        self.thread = threading.Thread(target=self._serve, name="main stream")
         self.thread.start()
 
     def close(self) -> None:

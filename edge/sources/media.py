@@ -66,6 +66,8 @@ class Media:
         self.fps = next((float(rate) for rate in rates if rate and rate <= MAX_FPS), DEFAULT_FPS)
         self.frame_count: int | None = stream.frames or None
         self.duration_s = self._stated_duration_s()
+        self.finite = (self._container.size or 0) > 0 and (self.duration_s or 0) * self.fps > 1
+        """Whether this is a recording, and neither an endless stream nor a single picture."""
         self._ordered = not (self._format in UNORDERED_FORMATS and self._decoder.has_b_frames)
         self.encoding = Encoding.of(stream, timed=self._ordered)
         self.damaged = 0

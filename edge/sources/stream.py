@@ -25,7 +25,6 @@ UNDECODED_S = 2.0
 """When even decoding falls this far behind, it skips to a fresh keyframe."""
 STUCK_S = 60.0
 """A driver that ignores its timeout for this long is let go of by ending the process."""
-MIN_RECORDING_FRAMES = 2
 
 
 class Received(NamedTuple):
@@ -38,7 +37,8 @@ class Receiver(threading.Thread):
     """Owns one connection. Its inbox gets the opened `Media`, then packets, then the `CameraFault` that ended it."""
 
     def __init__(self, address: str, camera: Camera, record: PacketSink | None) -> None:
-        super().__init__(name="receiver", daemon=True)
+        # A network read has a timeout, and crashes an interpreter that does not wait for it. A device's may never end.
+        super().__init__(name="receiver", daemon="://" not in address)
         self.inbox: queue.SimpleQueue[Media | Received | CameraFault] = queue.SimpleQueue()
         self.unwanted = threading.Event()
         self.skipped = 0
@@ -49,7 +49,7 @@ class Receiver(threading.Thread):
         try:
             media = connect(self._address, self._camera)
             self.inbox.put(media)
-            if is_recording(self._address, media):
+            if media.finite:
                 return
             with closing(media):
                 self._receive(media)
@@ -74,11 +74,6 @@ class Receiver(threading.Thread):
                 gap = False
 
 
-def is_recording(address: str, media: Media) -> bool:
-    """Whether the URL is a video file on a web server, which has an end."""
-    return address.startswith("http") and (media.duration_s or 0) * media.fps >= MIN_RECORDING_FRAMES
-
-
 class Stream:
     def __init__(self, address: str, camera: Camera, *, fast: bool = False) -> None:
         self.live = True
@@ -101,7 +96,7 @@ class Stream:
             while (media := self._take(receiver, deadline_s)) is None:
                 yield None
             assert isinstance(media, Media)
-            if is_recording(self._address, media):
+            if media.finite:  # a file on a web server
                 self.live = False
                 playback = Playback(lambda sink: Video(self._address, on_packet=sink, media=media), fast=self._fast)
                 yield from playback.frames(record)

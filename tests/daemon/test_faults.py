@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.support.cameras import HttpCamera
-from tests.support.footage import read_video, scene, shows_subject
+from tests.support.cameras import HttpCamera, transport_chunks
+from tests.support.footage import read_video, scene, shows_subject, write_video
 from tests.support.running import Run, wait_for
 
 
@@ -79,6 +79,62 @@ def test_a_change_of_resolution_is_followed(tmp_path):
         run.stop()
     assert kinds(run)[0] == "start"
     assert read_video(run.printed("clip")[0]["path"])[0][1].shape == (144, 256, 3)
+
+
+def h264(folder, **options):
+    """A camera's H.264 stream, which goes silent at its end."""
+    encoding = {"preset": "ultrafast", "crf": "20", "g": "10"}
+    chunks = transport_chunks(write_video(folder / "stream.mp4", scene(**options), options=encoding))
+    return dict(enumerate(chunks)).get
+
+
+@pytest.mark.parametrize("main_works", [True, False])
+def test_the_main_stream_is_recorded_and_the_substream_stands_in(tmp_path, main_works):
+    story = {"duration_s": 15, "walks": [(5, 7)]}
+    sub = HttpCamera(h264(tmp_path, **story), mjpeg=False)
+    main = HttpCamera(h264(tmp_path, size=(640, 480), **story), mjpeg=False)
+    main.refusing = not main_works
+    settings = {"camera__record_source": main.url, "clips__pre_roll_s": 2, "detection__quiet_s": 1}
+    with sub, main, Run(tmp_path, sub.url, **settings) as run:
+        clip = run.wait_printed("clip")
+        run.stop()
+    frames = read_video(clip["path"])
+    assert frames[0][1].shape[0] == (480 if main_works else 240)
+    assert 1.5 < next(time_s for time_s, bgr in frames if shows_subject(bgr)) < 4.1
+    assert not shows_subject(frames[-1][1])
+    assert ("main stream" in run.log) != main_works
+
+
+def test_scattered_corruption_raises_nothing(tmp_path):
+    clean, random, sent = h264(tmp_path, duration_s=20, walks=()), np.random.default_rng(0), []
+
+    def damaged(number):
+        sent.append(number)
+        chunk = bytearray(clean(number))
+        if number > 20 and number % 3 == 0:
+            chunk[-40:-30] = random.bytes(10)
+        return chunk
+
+    with HttpCamera(damaged, mjpeg=False) as camera, Run(tmp_path, camera.url) as run:
+        run.wait_until(lambda: len(sent) > 70)
+        run.stop()
+    assert run.printed() == []
+
+
+def test_an_uncompressed_camera_is_recorded_too(tmp_path):
+    pictures = [b"FRAME\n" + cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_I420).tobytes() for bgr in scene(walks=[(2, 5)])]
+    pictures[0] = b"YUV4MPEG2 W320 H240 F10:1 Ip A1:1 C420\n" + pictures[0]
+    with HttpCamera(dict(enumerate(pictures)).get, mjpeg=False) as camera, Run(tmp_path, camera.url) as run:
+        run.wait_printed("start")
+        run.stop()
+    frames = read_video(run.printed("clip")[0]["path"])
+    assert (shows_subject(frames[0][1]), shows_subject(frames[-1][1])) == (False, True)
+
+
+def test_an_absent_device_is_waited_for(tmp_path):
+    with Run(tmp_path, "/dev/v4l/by-id/absent") as run:
+        assert "No such file" in run.wait_printed("camera_lost")["reason"]
+        run.stop()
 
 
 def test_an_outage_spans_a_restart(tmp_path):

@@ -1,5 +1,6 @@
 """Network cameras on loopback: one over HTTP that misbehaves on demand, and RTSP through mediamtx."""
 
+import io
 import os
 import shutil
 import subprocess
@@ -14,16 +15,23 @@ import av
 from tests.support.running import free_port, listening, wait_for
 
 
-def encoded_frames(path):
-    """A file's packets as bytes. From MPEG-TS or MJPEG, each can be sent as it is."""
-    with av.open(str(path)) as container:
-        return [bytes(packet) for packet in container.demux(video=0) if packet.size]
+def transport_chunks(path):
+    """An H.264 file as MPEG-TS, in one piece a frame."""
+    sink, chunks = io.BytesIO(), []
+    with av.open(str(path)) as source, av.open(sink, "w", "mpegts", container_options={"flush_packets": "1"}) as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.size:
+                packet.stream, start = stream, sink.tell()
+                output.mux(packet)
+                chunks.append(sink.getvalue()[start:])
+    return chunks
 
 
 class HttpCamera:
-    """Serves JPEGs as multipart MJPEG. `picture(n)` gives a connection's nth, or None to send nothing this time."""
+    """`picture(n)` gives a connection's nth frame, or None to send nothing. With `mjpeg`, each is a JPEG."""
 
-    def __init__(self, picture, fps=10):
+    def __init__(self, picture, fps=10, mjpeg=True):
         self.picture = picture
         self.refusing = False
         self.connections = 0
@@ -35,7 +43,7 @@ class HttpCamera:
                 if camera.refusing:
                     return self.send_error(503)
                 with suppress(OSError):
-                    return camera._stream(self, fps)
+                    return camera._stream(self, fps, mjpeg)
 
             def log_message(self, *_):
                 pass
@@ -52,18 +60,18 @@ class HttpCamera:
         self._server.shutdown()
         self._server.server_close()
 
-    def _stream(self, request, fps):
+    def _stream(self, request, fps, mjpeg):
         request.send_response(200)
-        request.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        request.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame" if mjpeg else "video/any")
         request.end_headers()
         started = time.monotonic()
         for number in count():
             time.sleep(max(0, started + number / fps - time.monotonic()))
             if self.refusing:
                 return
-            if jpeg := self.picture(number):
-                head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
-                request.wfile.write(head.encode() + jpeg + b"\r\n")
+            if data := self.picture(number):
+                head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(data)}\r\n\r\n"
+                request.wfile.write(head.encode() + data + b"\r\n" if mjpeg else data)
 
 
 class RtspServer:

@@ -83,7 +83,7 @@ class Run:
 
     def finish(self, code=0):
         try:
-            assert self.process.wait(PATIENCE_S) == code, self.log
+            assert self.process.wait(PATIENCE_S) == code, f"exit code {self.process.returncode}: {self.log}"
         finally:
             self.kill()
         assert "Traceback" not in self.log, self.log

@@ -33,7 +33,7 @@ shut_down() {
 }
 trap shut_down EXIT
 inside() {
-    nsenter -t "$(pgrep -P $machine)" -mnpuir -w env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin \
+    nsenter -t "$(pgrep -P $machine)" -m -n -p -u -i -r -w env -i PATH=/usr/local/bin:/usr/sbin:/usr/bin \
         PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels "$@"
 }
 property() { inside systemctl show $unit --value -p "$1"; }
@@ -78,8 +78,8 @@ check "the watchdog fires" logged "Watchdog timeout"
 check "the unit is restarted" within 60 has NRestarts 1
 check "and is ready again" within 60 has ActiveState active
 
-inside /opt/stillwatch/current/bin/python -c \
-    "from pathlib import Path; from edge.demo.story import SCENE; SCENE.film(Path('/srv/scene.mp4'))"
+inside env -C /checkout /opt/stillwatch/current/bin/python -B -c \
+    "from tests.support.footage import *; write_video('/srv/scene.mp4', scene(10, size=(640, 480), walks=[(3, 6)]))"
 configure /srv/scene.mp4
 inside systemctl restart $unit
 check "in the sandbox, footage gives a clip and a verdict" hears events '"verdict":"confirmed"' 180
