@@ -27,7 +27,7 @@ def _detect(footage, video, *outputs):
     return [*STILLWATCH, "detect", video, *(f"--{output}={folder / output}" for output in outputs)]
 
 
-def _run_fast(footage, video):
+def run_fast(footage, video):
     """`stillwatch run` on a file, as fast as it goes, without the refiner."""
     options = ["--fast", "--web", "127.0.0.1:0", "--set", "refine.enabled=false"]
     return [*STILLWATCH, "run", video, "--state-dir", footage.scratch(), *options]
@@ -42,7 +42,7 @@ def outputs(footage, table):
     """Each command on H.264 of the busy scene, with start-up left out."""
     commands = {f"detect --{name}": lambda video, _, name=name: _detect(footage, video, name) for name in OUTPUTS}
     commands["track"] = lambda video, size: _track(footage, video, size)
-    commands["run --fast"] = lambda video, _: _run_fast(footage, video)
+    commands["run --fast"] = lambda video, _: run_fast(footage, video)
     for size, duration_s, repeats in INPUTS:
         video = footage.video("busy", size, FPS, duration_s, repeats)
         decoding = f"decoding alone {decoding_ms(video):.2f} ms"
@@ -57,7 +57,7 @@ def length(footage, table):
     others 640x480."""
     commands = {
         "detect, all outputs": (VGA, lambda video: _detect(footage, video, *OUTPUTS), 1.05),
-        "run --fast": (VGA, lambda video: _run_fast(footage, video), 1.05),
+        "run --fast": (VGA, lambda video: run_fast(footage, video), 1.05),
         "refine": ((360, 240), lambda video: [*STILLWATCH, "refine", video, "--report", footage.scratch() / "r"], 1.2),
     }
     for name, (size, command, limit) in commands.items():

@@ -1,14 +1,15 @@
 """The daemon in real time, on RTSP streams from a server on loopback."""
 
 import subprocess
+import sys
 import time
 from contextlib import ExitStack, contextmanager
 
 from tests.front.history import fill_history
 from tests.front.pages import serving
 from tests.support.cameras import RtspServer
-from tools.bench.commands import decoding_ms
-from tools.bench.processes import STILLWATCH, cpu_s, family, peak_mb, proportional_mb, written_bytes
+from tools.bench.commands import run_fast
+from tools.bench.processes import STILLWATCH, cpu_s, family, peak_mb, proportional_mb, warm_cpu_s, written_bytes
 from tools.bench.start import STORED_EVENTS
 
 WINDOW_S = 20
@@ -23,11 +24,17 @@ height 480
 framerate {fps}
 target_dir {folder}
 log_file {folder}/log
-movie_output off
+movie_output {movies}
 picture_output off
 webcontrol_port 0
 stream_port 0
 on_event_start touch {folder}/alerted
+"""
+DECODER = """
+import av, sys
+stream = av.open(sys.argv[1], options={"rtsp_transport": "tcp"}).streams.video[0]
+stream.thread_count = 1
+for _ in stream.container.decode(stream): pass
 """
 
 
@@ -40,13 +47,17 @@ def _daemon(folder, source, **settings):
 
 
 @contextmanager
-def _motion(folder, url):
-    (folder / "motion.conf").write_text(MOTION_SETTINGS.format(url=url, fps=MOTION_FPS, folder=folder))
-    with subprocess.Popen(["motion", "-n", "-c", folder / "motion.conf"], stderr=subprocess.DEVNULL) as process:
+def _running(*command):
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:
             yield process
         finally:
             process.kill()
+
+
+def _motion(folder, url, movies):
+    (folder / "motion.conf").write_text(MOTION_SETTINGS.format(url=url, fps=MOTION_FPS, folder=folder, movies=movies))
+    return _running("motion", "-n", "-c", folder / "motion.conf")
 
 
 def _publish(server, **videos):
@@ -66,27 +77,36 @@ def _frame_ms(pages, meanwhile=lambda: time.sleep(WINDOW_S)):
 
 
 def against_motion(footage, table):
-    """`run` and Debian's `motion` on the same 640x480 H.264 stream of the busy scene at 5 fps, at the same time.
-    Stillwatch stores events and clips and its refiner is off; `motion` writes nothing."""
-    video, folder = footage.video("busy", fps=MOTION_FPS, duration_s=WINDOW_S), footage.scratch()
+    """`run`, Debian's `motion` and a bare decoder on one 640x480 H.264 stream of the busy scene at 5 fps, at the same
+    time. Stillwatch stores events and clips, with its refiner off. `motion` runs twice: recording events, as it does by
+    default, and writing nothing."""
+    video = footage.video("busy", fps=MOTION_FPS, duration_s=WINDOW_S)
+    folders = {movies: footage.scratch() for movies in ("on", "off")}
     with RtspServer(footage.scratch()) as server, ExitStack() as stack:
         busy, quiet = _publish(server, busy=video, quiet=footage.video("quiet", fps=MOTION_FPS))
-        motion = stack.enter_context(_motion(folder, busy))
+        peers = [stack.enter_context(_motion(folder, busy, movies)) for movies, folder in folders.items()]
+        peers.append(stack.enter_context(_running(sys.executable, "-c", DECODER, busy)))
         page, idle = (stack.enter_context(_daemon(footage.scratch(), url)) for url in (busy, quiet))
-        page.run.wait_until((folder / "alerted").exists)
+        page.run.wait_until(lambda: all((folder / "alerted").exists() for folder in folders.values()))
         time.sleep(SETTLE_S)
-        began_s, motion_s, written = time.monotonic(), cpu_s(motion.pid), written_bytes(idle.pid)
+        began_s, before_s, written = time.monotonic(), [cpu_s(peer.pid) for peer in peers], written_bytes(idle.pid)
         ours_ms, idle_ms = _frame_ms([page, idle])
-        motion_ms = 1000 * (cpu_s(motion.pid) - motion_s) / (time.monotonic() - began_s) / MOTION_FPS
-        beside = (
-            f"{ours_ms:.2f} ms against {motion_ms:.2f} ms; decoding alone, back to back, {decoding_ms(video):.2f} ms"
+        frames = (time.monotonic() - began_s) * MOTION_FPS
+        recording_ms, watching_ms, decoder_ms = (
+            1000 * (cpu_s(peer.pid) - start_s) / frames for peer, start_s in zip(peers, before_s, strict=True)
         )
-        table.row("CPU a frame, over `motion`'s", ours_ms / motion_ms, "x", beside, at_most=1 / 3)
-        table.row(
-            "peak resident memory", peak_mb(page.pid), "MB", f"`motion` {peak_mb(motion.pid):.0f} MB", None, DAEMON_MB
-        )
+        beside = f"{ours_ms:.2f} ms against {recording_ms:.2f} ms; the bare decoder {decoder_ms:.2f} ms"
+        table.row("CPU a frame, over `motion` recording", ours_ms / recording_ms, "x", beside, at_most=1 / 3)
+        beside = f"`motion` {watching_ms:.2f} ms"
+        table.row("CPU a frame, over `motion` writing nothing", ours_ms / watching_ms, "x", beside, at_most=1 / 3)
+        beside = f"`motion` {peak_mb(peers[1].pid):.0f} MB, or {peak_mb(peers[0].pid):.0f} MB recording"
+        table.row("peak resident memory", peak_mb(page.pid), "MB", beside, at_most=DAEMON_MB)
         table.row("quiet scene, CPU a frame", idle_ms, "ms")
         table.row("quiet scene, written to disk", written_bytes(idle.pid) - written, "bytes", at_most=0)
+    fast_ms = 1000 * warm_cpu_s(run_fast(footage, video), run_fast(footage, video)) / (MOTION_FPS * WINDOW_S)
+    table.row(
+        "the same video as a file with `--fast`", fast_ms, "ms a frame", "frames follow at once, so caches stay warm"
+    )
 
 
 def substream(footage, table):

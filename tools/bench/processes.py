@@ -21,12 +21,13 @@ sys.exit(status != 0)
 """
 
 SECOND_OF_TWO = """
-import json, sys, time
+import json, os, sys, time
 from edge.cli.main import main
+os._exit = int  # `run` would end the process
 for arguments in json.loads(sys.argv[1]):
     began = time.process_time()
-    assert main(arguments) == 0
-print(time.process_time() - began)
+    assert not main(arguments)
+print(time.process_time() - began, file=sys.stderr)
 """
 
 
@@ -36,25 +37,23 @@ class Cost(NamedTuple):
     peak_mb: float
 
 
+def _finished(*command):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{' '.join(done.args)} failed:\n{done.stderr}")
+    return done
+
+
 def cost(*command, tries=1):
     """The least of each figure over the tries."""
-    costs = []
-    for _ in range(tries):
-        done = subprocess.run(
-            [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)], capture_output=True, text=True
-        )
-        if done.returncode:
-            raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
-        costs.append(json.loads(done.stdout))
+    costs = [json.loads(_finished(sys.executable, "-S", "-c", LAUNCHER, *command).stdout) for _ in range(tries)]
     return Cost(*map(min, zip(*costs, strict=True)))
 
 
 def warm_cpu_s(rehearsal, command):
     """A `stillwatch` command's CPU time, in a process that has already run another."""
     both = json.dumps([rehearsal[1:], command[1:]], default=str)
-    return float(
-        subprocess.check_output([sys.executable, "-c", SECOND_OF_TWO, both], stderr=subprocess.PIPE).split()[-1]
-    )
+    return float(_finished(sys.executable, "-c", SECOND_OF_TWO, both).stderr.split()[-1])
 
 
 def cpu_s(pid):
