@@ -69,16 +69,17 @@ build() {
 
 # Watching a drawn scene compiles all that the daemon will need, and shows that it works.
 compile_kernels() {
-    local release=$1 trial=$CACHE/trial scene refine
+    local release=$1 trial=$CACHE/trial scene refine heard
     echo "Compiling the kernels, which takes some minutes on a Pi ..."
     as_service rm -rf $trial
     as_service mkdir $trial
     scene=$(as_service "$release/bin/python" -c \
         "from pathlib import Path; from edge.demo.story import record; print(record(Path('$trial'), 1))")
     for refine in false true; do # one compiler at a time, as memory may be short
-        as_service "$release/bin/stillwatch" run "$scene" --fast --state-dir $trial/$refine \
-            --set web.enabled=false --set refine.enabled=$refine >/dev/null
+        heard=$(as_service "$release/bin/stillwatch" run "$scene" --fast --state-dir $trial/$refine \
+            --set web.enabled=false --set refine.enabled=$refine)
     done
+    [[ $heard == *'"type":"clip"'* && $heard != *"gave up"* ]] || fail "the new version fails its trial; see above"
     as_service rm -rf $trial
 }
 

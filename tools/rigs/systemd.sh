@@ -22,6 +22,7 @@ boot() {
     mount -t sysfs -o ro sysfs sys && mount -t cgroup2 cgroup2 sys/fs/cgroup
     mount -t tmpfs -o mode=755 tmpfs run
     mkdir -p old && pivot_root . old && umount -l /old
+    mount --make-rshared / # credentials are passed through mounts
     exec env -i container=rig /lib/systemd/systemd --unit=multi-user.target
 }
 export -f boot
