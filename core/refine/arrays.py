@@ -12,8 +12,9 @@ from core.results import Image, Planes
 Picture = NDArray[np.uint8]
 """Limited-range Y, U and V at full resolution, shaped (3, height, width). A clip is (frames, 3, height, width)."""
 Mask = NDArray[np.bool_]
-Floats = NDArray[np.float32]
-Warp = NDArray[np.float64]
+Floats = NDArray[Any]
+"""Always float32, which the type stubs of OpenCV and NumPy lose track of."""
+Warp = NDArray[Any]
 """A 3x3 projective map of pixel positions, or a stack of them."""
 Cue = NDArray[np.int8]
 """How strongly each pixel seems to move, in `CUE_STEPS` per unit: -1 is plainly background, 0 is undecided."""

@@ -1,5 +1,7 @@
 """Follows the camera's own movement from frame to frame. A fixed camera gives exactly the identity."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -64,8 +66,8 @@ def _spread_corners(detail: Image) -> Floats:
     margin = PATCH_PX // 2
     rows, columns = (np.linspace(margin, side - margin, CELLS + 1).astype(int) for side in detail.shape)
     found = []
-    for top, bottom in zip(rows, rows[1:], strict=False):
-        for left, right in zip(columns, columns[1:], strict=False):
+    for top, bottom in pairwise(rows):
+        for left, right in pairwise(columns):
             if top < bottom and left < right:
                 _, best, _, (x, y) = cv2.minMaxLoc(strength[top:bottom, left:right])
                 if best > LEAST_CORNER:
@@ -75,6 +77,8 @@ def _spread_corners(detail: Image) -> Floats:
 
 class CameraPath:
     """Tracks corners from a key frame, so that error builds up only when the key frame is renewed."""
+
+    _from_key: Warp
 
     def __init__(self, first: Image) -> None:
         self._size = shrunk(size_of(first), TRACKED_PIXELS)

@@ -1,5 +1,6 @@
 """The colour cue: which colours belong to the moving parts, and to nothing else in the scene."""
 
+import cv2
 import numpy as np
 
 from core.refine.arrays import NEUTRAL, Array, Floats, Picture
@@ -8,8 +9,11 @@ COMPONENTS = 10
 EM_ITERATIONS = 8
 SAMPLE_PIXELS = 3000
 BINS = 32
-BIN_LEVELS = np.float32([8, 4, 4])
-BIN_ORIGIN = np.float32([0, NEUTRAL - 64, NEUTRAL - 64])
+BIN_LEVELS = np.array([[8], [4], [4]], np.float32)
+BIN_ORIGIN = np.array([[0], [NEUTRAL - 64], [NEUTRAL - 64]], np.float32)
+BIN_TABLES = (np.clip((np.arange(256) - BIN_ORIGIN) // BIN_LEVELS, 0, BINS - 1) * [[BINS**2], [BINS], [1]]).astype(
+    np.uint16
+)
 RIM_SHARE = 0.6
 """A component is dropped if it is this common just outside the parts' outlines, relative to inside."""
 RARE = 1e-4
@@ -17,13 +21,8 @@ RARE = 1e-4
 
 
 def _bins(colours: Picture) -> Array:
-    y, u, v = (table.take(channel) for table, channel in zip(_BIN_TABLES, colours, strict=True))
+    y, u, v = (cv2.LUT(channel, table) for channel, table in zip(colours, BIN_TABLES, strict=True))
     return y + u + v
-
-
-_BIN_TABLES = np.uint16(
-    np.clip((np.arange(256) - BIN_ORIGIN[:, None]) // BIN_LEVELS[:, None], 0, BINS - 1) * [[BINS**2], [BINS], [1]]
-)
 
 
 def _terms(colours: Floats) -> Floats:
@@ -32,8 +31,9 @@ def _terms(colours: Floats) -> Floats:
     return np.stack([np.ones_like(y), y, u, v, y * y, u * u, v * v, y * u, y * v, u * v])
 
 
-def _in_bins(colours: Picture) -> Floats:
-    return (colours - BIN_ORIGIN[:, None]) / BIN_LEVELS[:, None] - BINS / 2
+def _sample(colours: Picture) -> Floats:
+    """Some of the colours, measured in bins from the middle one."""
+    return (colours[:, :: colours.shape[1] // SAMPLE_PIXELS + 1] - BIN_ORIGIN) / BIN_LEVELS - BINS / 2
 
 
 def _maximise(shares: Floats, terms: Floats) -> Floats:
@@ -71,18 +71,18 @@ def fit_mixture(colours: Floats) -> Floats:
 
 
 class Colours:
-    """Learnt from colours, shaped (3, pixels), of the moving `parts`, their outer `rim`, and the `rest` of the scene."""
+    """Learnt from pixels, shaped (3, count), of the moving `parts`, their outer `rim`, and the `rest` of the scene."""
 
-    def __init__(self, parts: Picture, rim: Picture, rest: Picture) -> None:
-        parts, rim = (_in_bins(colours[:, :: colours.shape[1] // SAMPLE_PIXELS + 1]) for colours in (parts, rim))
-        mixture = fit_mixture(parts)
-        inside, outside = (
-            np.exp(mixture @ _terms(colours)).sum(axis=1) / max(1, colours.shape[1]) for colours in (parts, rim)
-        )
-        kept = mixture[outside < RIM_SHARE * inside]
+    def __init__(self, parts: Picture, rim: Picture | None, rest: Picture) -> None:
+        mixture = fit_mixture(_sample(parts))
+        if rim is not None and rim.size:
+            inside, outside = (np.exp(mixture @ _terms(_sample(pixels))).mean(axis=1) for pixels in (parts, rim))
+            mixture = mixture[outside < RIM_SHARE * inside]
         centres = np.indices((BINS,) * 3, np.float32).reshape(3, -1) + (0.5 - BINS / 2)
-        affinity = np.exp((kept @ _terms(centres)).max(axis=0, initial=-30))
-        scene = np.bincount(_bins(rest), minlength=BINS**3).reshape((BINS,) * 3) / max(1, rest.shape[1])
+        affinity = np.exp((mixture @ _terms(centres)).max(axis=0, initial=-30))
+        scene = np.bincount(_bins(rest).ravel() if rest.size else [], minlength=BINS**3).reshape((BINS,) * 3) / max(
+            1, rest.shape[1]
+        )
         for axis in range(3):
             scene = (2 * scene + np.roll(scene, 1, axis) + np.roll(scene, -1, axis)) / 4
         self._log_ratios = np.log((affinity + RARE) / (scene.ravel() + RARE)).astype(np.float32)

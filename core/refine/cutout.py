@@ -1,8 +1,12 @@
 """Whole objects from their moving parts: Liu and Gleicher, "Learning color and locality cues for moving object
 detection and segmentation", 2009.
+
+As in the paper, a pixel's score adds up motion, colour and locality, and a minimum cut decides. Where the objects
+move as a whole, motion is the better witness and colour only trims. Where most of a subject keeps still, colour leads.
 """
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,7 +21,7 @@ KEY_SHARE = 2e-4
 """A key frame has a strong cue in at least this share of its pixels..."""
 KEY_SPREAD = 0.15
 """...lying within this share of the picture's mean side of their centre, or closer together than in most frames."""
-COLOUR_FRAMES = 12
+KEY_FRAMES = 12
 RIM_PX = 2, 5
 REST_REACH = 2.5
 """The rest of the scene starts this many times the parts' size away from them."""
@@ -25,41 +29,82 @@ REST_REACH = 2.5
 SMOOTHNESS, EDGE_LEVELS = 4.0, 4.5
 """Parting two neighbours of one colour costs `SMOOTHNESS`; half that when they differ by `EDGE_LEVELS`."""
 LEAST_SMOOTHNESS = 0.15
-COLOUR_WEIGHT, COLOUR_BIAS, COLOUR_RANGE = 0.25, 0.4, (-2.0, 6.0)
-LOCALITY_WEIGHT, LOCALITY_BIAS = 0.5, 0.0
+COLOUR_BIAS = 0.4
+LOCALITY_WEIGHT = 0.5
 LOCALITY_REACH = 0.35
-"""The locality Gaussian's σ, as a share of the object's size (the square root of its area)."""
+"""The deviation of the locality Gaussian, as a share of the object's size (the square root of its area)."""
+
+OWN_LOG_RATIO = 1.2
+"""A subject's own colours are this much likelier in its moving parts than in the half of the scene furthest from them."""
+OWN_SHARE, STRAY_SHARE = 0.3, 0.1
+"""A still body holds at least this share of the parts, and at most this share of it lies in that half."""
+MISSED_SHARE = 0.25
+"""Of the key frames, in which no such body need be found."""
 
 
-def cut_out(clip: Picture, cues: Cue) -> Mask:
-    """The objects' masks, given each pixel's motion cue."""
-    masks = np.zeros(cues.shape, np.bool_)
-    keys = _key_frames(cues)
-    for frame in keys:
-        masks[frame] = moving_parts(clip[frame], cues[frame])
-    keys = [frame for frame in keys if masks[frame].any()]
-    colours = _learn_colours(clip, masks, keys) if keys else None
-    last = len(clip) - 1
-    for frame in [*range(keys[0] if keys else len(clip), last), *range(last, -1, -1)]:
-        nearby = masks[max(0, frame - 1) : frame + 2].any(axis=0)
-        if colours and nearby.any():
-            masks[frame] = _whole_objects(clip[frame], cues[frame], colours, nearby)
-        else:
+class _Weighting(NamedTuple):
+    colour: float
+    least_log_ratio: float
+    most_log_ratio: float
+
+
+MOTION_LEADS = _Weighting(0.25, -2.0, 6.0)
+COLOUR_LEADS = _Weighting(1.0, -3.0, 2.5)
+
+View = tuple[Picture, Mask]
+
+
+class CutOut:
+    """Give it the windows of a clip in turn."""
+
+    def __init__(self) -> None:
+        self._resting: View | None = None
+        """The last view of a mostly still subject, who may not move at all in the next window."""
+
+    def masks(self, clip: Picture, cues: Cue) -> Mask:
+        masks = np.zeros(cues.shape, np.bool_)
+        keys = _key_frames(cues)
+        for frame in keys:
             masks[frame] = moving_parts(clip[frame], cues[frame])
-    return masks
+        keys = [frame for frame in keys if masks[frame].any()]
+        views = [(clip[frame], masks[frame]) for frame in keys]
+        resting, self._resting = self._resting, None
+        bodies = _still_bodies(views) if views else []
+        if bodies:
+            masks[keys] = [body for _, body in bodies]
+        if resting and (bodies or not views):
+            bodies.append(resting)
+            masks[0], keys = resting[1], [0, *keys]
+        colours = _learn_colours(bodies or views) if keys else None
+        weighting = COLOUR_LEADS if bodies else MOTION_LEADS
+
+        # Locality is carried forwards from the first key frame, and then backwards over every frame.
+        last = len(clip) - 1
+        for frame in [*range(keys[0] if keys else last, last), *range(last, -1, -1)]:
+            nearby = np.logical_or.reduce(masks[max(0, frame - 1) : frame + 2])
+            if colours and nearby.any():
+                masks[frame] = _whole_objects(clip[frame], cues[frame], colours, weighting, nearby)
+            else:
+                masks[frame] = moving_parts(clip[frame], cues[frame])
+        if bodies and views and masks[last].any():
+            self._resting = clip[last].copy(), masks[last].copy()
+        return masks
 
 
 def _key_frames(cues: Cue) -> list[int]:
     spreads = {}
     for frame, cue in enumerate(cues):
-        moments = cv2.moments((cue > STRONG_CUE * CUE_STEPS).view(np.uint8))
-        if moments["m00"] > KEY_SHARE * cue.size:
+        strong = cue > int(STRONG_CUE * CUE_STEPS)
+        if np.count_nonzero(strong) > KEY_SHARE * cue.size:
+            moments = cv2.moments(strong.view(np.uint8))
             spreads[frame] = math.sqrt(max(0, moments["mu20"] + moments["mu02"]) / moments["m00"] / cue.size)
     limit = max(KEY_SPREAD, float(np.median([*spreads.values()] or 0)))
-    return [frame for frame, spread in spreads.items() if spread <= limit]
+    keys = [frame for frame, spread in spreads.items() if spread <= limit]
+    return keys[:: math.ceil(len(keys) / KEY_FRAMES) or 1]
 
 
 def moving_parts(picture: Picture, cue: Cue) -> Mask:
+    """The cut by motion alone."""
     mask, moving = np.zeros(cue.shape, np.bool_), cue > 0
     if moving.any():
         rows, columns = surroundings(moving, RIM_PX[1])
@@ -68,44 +113,65 @@ def moving_parts(picture: Picture, cue: Cue) -> Mask:
 
 
 def _distances(mask: Mask) -> Floats:
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3).astype(np.float32, copy=False)
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
 
 
-def _learn_colours(clip: Picture, parts: Mask, keys: list[int]) -> Colours:
+def _learn_colours(views: list[View]) -> Colours:
     samples = []
-    for frame in keys[:: math.ceil(len(keys) / COLOUR_FRAMES)]:
-        picture, distance = clip[frame, :, ::2, ::2], _distances(parts[frame])[::2, ::2]
-        inside = morphed(parts[frame], cv2.MORPH_ERODE)  # the outline's colours are half the scene's
-        far = min(REST_REACH * math.sqrt(np.count_nonzero(parts[frame])), float(np.median(distance)))
+    for picture, parts in views:
+        inside = morphed(parts, cv2.MORPH_ERODE)  # the outline's colours are half the scene's
+        sparse, distance = picture[:, ::2, ::2], _distances(parts)[::2, ::2]
+        far = min(REST_REACH * math.sqrt(np.count_nonzero(parts)), float(np.median(distance[::4, ::4])))
         rim = (distance > RIM_PX[0]) & (distance <= RIM_PX[1])
-        samples.append(
-            [clip[frame][:, inside if inside.any() else parts[frame]], picture[:, rim], picture[:, distance > far]]
-        )
+        samples.append([picture[:, inside if inside.any() else parts], sparse[:, rim], sparse[:, distance > far]])
     return Colours(*(np.concatenate(kind, axis=1) for kind in zip(*samples, strict=True)))
 
 
-def _whole_objects(picture: Picture, cue: Cue, colours: Colours, nearby: Mask) -> Mask:
+def _still_bodies(views: list[View]) -> list[View]:
+    """The moving parts with the still region of like colours that they all hang on, or nothing if there is none."""
+    distance = _distances(np.logical_or.reduce([parts for _, parts in views]))
+    far = distance > np.median(distance[::4, ::4])
+    moving = np.concatenate([picture[:, parts] for picture, parts in views], axis=1)
+    rest = np.concatenate([picture[:, ::3, ::3][:, far[::3, ::3]] for picture, _ in views], axis=1)
+    colours, bodies, misses = Colours(moving, None, rest), [], 0
+    for picture, parts in views:
+        alike = morphed(cv2.blur(colours.log_ratio(picture), (3, 3)) > OWN_LOG_RATIO, cv2.MORPH_OPEN)
+        count, labels = cv2.connectedComponents(alike.view(np.uint8))
+        body = alike & (np.bincount(labels[parts], minlength=count) > 0)[labels]
+        whole, stirred, strayed = (np.count_nonzero(pixels) for pixels in (body, body & parts, body & far))
+        size = np.count_nonzero(parts)
+        if whole - stirred >= size and stirred >= OWN_SHARE * size and strayed <= STRAY_SHARE * whole:
+            bodies.append((picture, body))
+            continue
+        bodies.append((picture, parts))
+        misses += 1
+        if misses > MISSED_SHARE * len(views):
+            return []
+    return bodies
+
+
+def _whole_objects(picture: Picture, cue: Cue, colours: Colours, weighting: _Weighting, nearby: Mask) -> Mask:
     reach = LOCALITY_REACH * math.sqrt(np.count_nonzero(nearby))
-    rows, columns = surroundings(nearby | (cue > STRONG_CUE * CUE_STEPS), int(2 * reach) + RIM_PX[1])
+    rows, columns = surroundings(nearby | (cue > int(STRONG_CUE * CUE_STEPS)), int(reach) + RIM_PX[1])
     picture = picture[:, rows, columns]
-    locality = np.exp(np.maximum(-0.5 * (_distances(nearby[rows, columns]) / reach) ** 2, -20))
-    colour = np.clip(colours.log_ratio(picture) - COLOUR_BIAS, *COLOUR_RANGE)
-    score = cue[rows, columns] / np.float32(CUE_STEPS) + COLOUR_WEIGHT * colour * locality
-    score += LOCALITY_WEIGHT * (locality - 1) + LOCALITY_BIAS
+    locality = np.exp(np.maximum(-0.5 / reach**2 * _distances(nearby[rows, columns]) ** 2, -20))
+    colour = np.clip(colours.log_ratio(picture) - COLOUR_BIAS, weighting.least_log_ratio, weighting.most_log_ratio)
+    # Colour speaks only near the object: further off it would pick out look-alikes, and veto newcomers.
+    score = cue[rows, columns] / np.float32(CUE_STEPS) + (weighting.colour * colour + LOCALITY_WEIGHT) * locality
     mask = np.zeros(cue.shape, np.bool_)
-    mask[rows, columns] = _cut(picture, score)
+    mask[rows, columns] = _cut(picture, score - LOCALITY_WEIGHT)
     return mask
 
 
 def _cut(picture: Picture, score: Floats) -> Mask:
-    return min_cut(score, _links(np.ascontiguousarray(picture), SMOOTHNESS, EDGE_LEVELS, LEAST_SMOOTHNESS))
+    return min_cut(score, _links(np.ascontiguousarray(picture)))
 
 
 @kernel
-def _links(picture: Picture, smoothness: float, edge_levels: float, least: float) -> Floats:
+def _links(picture: Picture) -> Floats:
     _, height, width = picture.shape
     links = np.zeros((4, height, width), np.float32)
-    scale, edge = np.float32(smoothness * edge_levels**2), np.float32(edge_levels**2)
+    scale, edge = np.float32(SMOOTHNESS * EDGE_LEVELS**2), np.float32(EDGE_LEVELS**2)
     for layer in range(4):
         down, right = LINKS[layer]
         weight = np.float32(1 / math.hypot(down, right))
@@ -118,5 +184,5 @@ def _links(picture: Picture, smoothness: float, edge_levels: float, least: float
                     step = np.float32(here[x]) - np.float32(there[x])
                     out[x] += step * step
             for x in range(count):
-                out[x] = weight * (np.float32(least) + scale / (edge + out[x]))
+                out[x] = weight * (np.float32(LEAST_SMOOTHNESS) + scale / (edge + out[x]))
     return links

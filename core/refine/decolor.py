@@ -29,15 +29,17 @@ SETTLED_SHARE = 0.03
 IMPUTE_ITERATIONS = 3
 """Per round; each round goes on from the last."""
 FIRST_BETA, LAST_BETA = 9.0, 4.5
-"""β halves each round, down to the noise floor of 4.5σ². Going lower finds objects in an empty clip."""
+"""β halves each round, down to the noise floor of 4.5 variances. Going lower finds objects in an empty clip."""
 SMOOTHNESS = 1.0
 """λ: what a disagreeing pair of neighbours costs, in β."""
 MAX_GAIN = 3.0
 """In β. In the early rounds no single pixel outvotes its neighbours."""
 OBJECT_OUTLINE, OBJECT_ABRUPTNESS = 1.2, 0.2
+LONE_CHURN = 0.1
+"""A stark change in calm surroundings needs no new outline: a limb that shifts only moves the one it has."""
 
 CONTRAST_FLOOR = 0.04
-"""σ is at least this share of the scene's own standard deviation."""
+"""The noise's deviation is at least this share of the scene's own standard deviation."""
 LEAST_SIGMA = 0.5
 CHROMA_FLOOR = 0.7
 FIRST_SWAY_PX, MAX_SWAY_PX = 0.06, 0.25
@@ -115,7 +117,7 @@ class _Coarse:
         self.aligned, frames = aligned, len(aligned.frames)
         self._still, calm = first_still(aligned.frames, aligned.clear)
         sigma = max(LEAST_SIGMA, CONTRAST_FLOOR * float(self._still[0].std()))
-        self.floor = np.float32([1, CHROMA_FLOOR, CHROMA_FLOOR])[:, None, None] ** 2 * sigma**2
+        self.floor = np.array([1, CHROMA_FLOOR, CHROMA_FLOOR], np.float32)[:, None, None] ** 2 * sigma**2
         self._least_variance = sigma**2
         slopes = blurred(edges(self._still)) ** 2
         self.ceiling = MAX_UNREST * (calm + self.floor) + MAX_SWAY_PX**2 * slopes
@@ -162,9 +164,9 @@ class _Coarse:
                 gain[same_detail(picture[0], background[0], self._least_variance / 2)] = -1
             support = _cut(gain, links, seen)
             if support.any():
-                labels, ratios, abruptness = outlines(support, picture.astype(np.float32), background)
-                support = ((ratios > OBJECT_OUTLINE) & (abruptness > OBJECT_ABRUPTNESS)).take(labels)
-            changed += np.count_nonzero(support ^ self._support[frame])
+                labels, ratios, abruptness, churn = outlines(support, picture.astype(np.float32), background)
+                support = ((ratios > OBJECT_OUTLINE) & (abruptness > OBJECT_ABRUPTNESS) | (churn < LONE_CHURN)).take(labels)
+            changed += int(np.count_nonzero(support ^ self._support[frame]))
             self._support[frame] = support
             self.known[frame] = self.aligned.clear[frame] & ~morphed(support, cv2.MORPH_DILATE)
         return changed

@@ -39,8 +39,8 @@ def residual_cue(picture: Picture, background: Floats, variance: Floats, support
     cue = np.full(support.shape, -CUE_STEPS, np.int8)
     if support.any():
         rows, columns = surroundings(support, BELOW_PX + 2)
-        parts = (array[..., rows, columns] for array in (picture.astype(np.float32), background, variance, support))
-        cue[rows, columns] = as_cue(_strength(*parts))
+        part = ..., rows, columns
+        cue[part] = as_cue(_strength(picture[part].astype(np.float32), background[part], variance[part], support[part]))
     return cue
 
 

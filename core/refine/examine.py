@@ -8,7 +8,7 @@ import numpy as np
 
 from core.refine.align import Layout
 from core.refine.arrays import CUE_STEPS, Cue, Floats, Mask, Picture, Warp, size_of
-from core.refine.cutout import cut_out
+from core.refine.cutout import CutOut
 from core.refine.decolor import Decomposition, decolor
 from core.refine.evidence import residual_cue
 from core.refine.flow import flow_cues
@@ -17,6 +17,8 @@ from core.refine.windows import Stream, Window, windows
 
 TRAVELLING = 0.06
 """A camera that moves further than this share of the picture's width is not merely shaking."""
+SEGMENT_FRAMES = 100
+"""A longer window than DECOLOR's, so that every limb has its turn."""
 BRIEF_S = 1.75
 """In a shorter clip, a walker may not even clear the place where they began."""
 
@@ -35,19 +37,21 @@ class Examined(NamedTuple):
 
 def refine(stream: Stream) -> Iterator[Examined]:
     """DECOLOR, completed by colour and locality. It works out for itself whether the camera moves."""
+    cutout = CutOut()
     for window in windows(stream):
-        yield from _refine(window)
+        yield from _refine(window, cutout)
 
 
 def segment(stream: Stream) -> Iterator[tuple[float, Picture, Mask]]:
     """Colour and locality on optical flow alone. Gives each frame's time, picture and mask."""
-    for window in windows(stream, follow_camera=False):
+    cutout = CutOut()
+    for window in windows(stream, SEGMENT_FRAMES, follow_camera=False):
         first = window.first
-        masks = cut_out(window.clip[first:], flow_cues(window.clip, first))
+        masks = cutout.masks(window.clip[first:], flow_cues(window.clip, first))
         yield from zip(window.times_s[first:], window.clip[first:], masks, strict=True)
 
 
-def _refine(window: Window) -> Iterator[Examined]:
+def _refine(window: Window, cutout: CutOut) -> Iterator[Examined]:
     clip, first = window.clip, window.first
     if len(clip) == 1:
         nothing = np.zeros(clip.shape[2:], np.bool_)
@@ -67,7 +71,7 @@ def _refine(window: Window) -> Iterator[Examined]:
         cue[:] = _cue(found, frame)
         if partner:
             cue[:] = partner.blend(frame, cue, found.aligned.back(found.views, frame))
-    masks = cut_out(clip[first:], cues)
+    masks = cutout.masks(clip[first:], cues)
     del cues, cue, partner
     for frame, mask in enumerate(masks, first):
         outliers = found.aligned.back(found.support[frame].view(np.uint8), frame).astype(np.bool_)
@@ -77,7 +81,7 @@ def _refine(window: Window) -> Iterator[Examined]:
 
 def _cue(found: Decomposition, frame: int) -> Cue:
     if not found.support[frame].any():
-        return np.int8(-CUE_STEPS)
+        return np.array(-CUE_STEPS, np.int8)
     variance = found.noise.variance + found.noise.unrest[frame, :, None, None]
     cue = residual_cue(found.aligned.frames[frame], found.background(frame), variance, found.support[frame])
     return found.aligned.back(cue.astype(np.int16), frame)

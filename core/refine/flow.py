@@ -67,8 +67,8 @@ def _compare(luma: Image, other: Image, solver: cv2.DISOpticalFlow, grid: Floats
     by_flow = grid + solver.calc(luma, other, None)  # type: ignore[call-overload]
     stride = max(1, round(math.sqrt(luma.size / SAMPLES)))
     sample = slice(stride // 2, None, stride)
-    points = (places[sample, sample].reshape(-1, 2) for places in (grid, by_flow))
-    warp, _ = cv2.findHomography(*points, cv2.RANSAC, AGREE_PX, maxIters=500)
+    start, end = (places[sample, sample].reshape(-1, 2) for places in (grid, by_flow))
+    warp, _ = cv2.findHomography(start, end, cv2.RANSAC, AGREE_PX, maxIters=500)
     by_scene = grid if warp is None else cv2.perspectiveTransform(grid, warp)
     scene_error, flow_error = (
         cv2.absdiff(cv2.remap(other, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), luma)

@@ -33,7 +33,7 @@ def spectrum(matrix: Floats) -> Spectrum:
 def soft_impute(
     data: Floats, known: Mask, start: Floats, alpha: float, iterations: int, tolerance: float = TOLERANCE
 ) -> tuple[Floats, Spectrum]:
-    """Minimise ½‖data − B‖² over the known entries + alpha·‖B‖_*. Returns B, and the spectrum before shrinking."""
+    """Minimise ½‖data - B‖² over the known entries + alpha·‖B‖_*. Returns B, and the spectrum before shrinking."""
     low_rank, filled = start, data.copy()
     missing = np.flatnonzero(~known)
     for _ in range(iterations):
@@ -87,7 +87,7 @@ def fit(clip: Picture, known: Mask, still: Floats, found: Spectrum, alpha: float
 
 
 @inner
-def _add(total: Floats, factor: float, values: Floats) -> None:
+def _add(total: Floats, factor: np.float32, values: Floats) -> None:
     for x in range(len(values)):
         total[x] += factor * values[x]
 

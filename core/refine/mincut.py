@@ -19,6 +19,8 @@ UNREACHABLE = 1 << 30
 
 Integers = NDArray[np.int32]
 Ways = NDArray[np.int8]
+Pixel = np.uint32
+"""Unsigned, which spares every access the check for a negative index."""
 
 
 def min_cut(gain: Floats, links: Floats) -> Mask:
@@ -55,14 +57,13 @@ def _link(links: Floats, room: Floats, steps: Integers) -> None:
 
 
 @inner
-def _next(pixel: int, steps: Integers, way: int) -> int:
-    """Unsigned, which spares every access the check for a negative index."""
-    return np.uint32(pixel + steps[np.uint8(way)])  # type: ignore[return-value]
+def _next(pixel: Pixel, steps: Integers, way: int) -> Pixel:
+    return np.uint32(pixel + steps[np.uint8(way)])
 
 
 @inner
 def _augment(
-    pixel: int, way: int, excess: Floats, room: Floats, parent: Ways, steps: Integers, orphans: Integers
+    pixel: Pixel, way: int, excess: Floats, room: Floats, parent: Ways, steps: Integers, orphans: Integers
 ) -> int:
     """Push all that fits from the pixel's root to its neighbour. Returns how many pixels this cut off."""
     sink = _next(pixel, steps, way)
@@ -93,7 +94,7 @@ def _augment(
 
 
 @inner
-def _depth(pixel: int, parent: Ways, steps: Integers, depth: Integers, stamp: Integers, now: int) -> int:
+def _depth(pixel: Pixel, parent: Ways, steps: Integers, depth: Integers, stamp: Integers, now: int) -> int:
     """How far the pixel is from its root. The answer is left along the path for the rest of this adoption."""
     length, at = 0, pixel
     while stamp[at] != now and parent[at] != ROOT:
@@ -110,7 +111,7 @@ def _depth(pixel: int, parent: Ways, steps: Integers, depth: Integers, stamp: In
 
 
 @inner
-def _enqueue(pixel: int, queue: Integers, queued: Mask, tail: int) -> int:
+def _enqueue(pixel: Pixel, queue: Integers, queued: Mask, tail: int) -> int:
     if queued[pixel]:
         return tail
     queued[pixel], queue[tail] = True, pixel
@@ -135,7 +136,7 @@ def _search(
     for index in range(len(excess)):
         if excess[index] > 0:
             parent[index] = ROOT
-            tail = _enqueue(index, queue, queued, tail)
+            tail = _enqueue(np.uint32(index), queue, queued, tail)
 
     while head != tail:
         pixel = np.uint32(queue[head])

@@ -1,4 +1,4 @@
-"""How far the background strays from its model: DECOLOR's σ, kept for each pixel and each frame."""
+"""How far the background strays from its model: DECOLOR's sigma, kept for each pixel and each frame."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

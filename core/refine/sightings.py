@@ -60,7 +60,7 @@ def sight(mask: Mask, picture: Picture, background: Floats, pose: Warp, ignored:
     ][:MAX_BLOBS]
     rows = np.zeros(count, np.uint8)
     rows[kept] = np.arange(1, len(kept) + 1)
-    labels = rows.take(labels)
+    labels = rows.take(labels)  # type: ignore[arg-type]
 
     sway = max(2, round(SWAY * side))
     colours, looks = np.zeros((len(kept), 3)), np.zeros((len(kept), len(Looks._fields)))

@@ -69,10 +69,10 @@ def _popularity(pictures: Floats, seen: Mask) -> Floats:
 
 
 def _lay_ghosts(still: Floats, picture: Floats, before: Floats, seen: Mask) -> None:
-    """Where a steady part of the picture differs from `still`, and only `still` has its outline, the picture is right."""
+    """Where the picture steadily differs from `still`, and only `still` has the outline, the picture is right."""
     differs = (np.abs(picture - still).sum(axis=0) > ALIKE_LEVELS) & seen
     differs = morphed(morphed(differs, cv2.MORPH_CLOSE), cv2.MORPH_OPEN)
-    labels, ratios, _ = outlines(differs, picture, still)
+    labels, ratios, *_ = outlines(differs, picture, still)
     if ratios.min() >= GHOST_OUTLINE:
         return
     steady = differs & (np.abs(picture - before).sum(axis=0) < ALIKE_LEVELS)

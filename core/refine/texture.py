@@ -11,6 +11,8 @@ from core.refine.arrays import Floats, Mask, Picture, blurred
 
 SAME_DETAIL = 0.85
 """The least correlation between two pictures' slopes."""
+BEYOND_PX = 3
+NOISE_LEVELS = 2.0
 
 
 def same_detail(luma: Picture, background: Floats, noise_variance: float) -> Mask:
@@ -43,19 +45,22 @@ class Outlines(NamedTuple):
     below 1 is a ghost, whose object is in the background."""
     abruptness: Floats
     """How much of its difference from the background the blob gains right at its outline. Light fades in."""
+    churn: Floats
+    """How much the surroundings differ from the background too, relative to the blob. High in foliage."""
 
 
 def outlines(mask: Mask, picture: Floats, background: Floats) -> Outlines:
     count, found = cv2.connectedComponents(mask.view(np.uint8))
     labels = found.astype(np.int32, copy=False)
-    length, shown, expected, area, difference = _outline_sums(picture, background, labels, count) + np.float32(1e-3)
-    return Outlines(labels, shown / expected, (shown - expected) / length / (difference / area))
+    length, shown, expected, area, difference, beyond = _outline_sums(picture, background, labels, count) + np.float32(1e-3)
+    scale = length * difference / area
+    return Outlines(labels, shown / expected, (shown - expected) / scale, (beyond + NOISE_LEVELS * length) / scale)
 
 
 @kernel
 def _outline_sums(picture: Floats, background: Floats, labels: NDArray[np.int32], count: int) -> Floats:
-    sums = np.zeros((5, count), np.float32)
-    length, shown, expected, area, difference = sums[0], sums[1], sums[2], sums[3], sums[4]
+    sums = np.zeros((6, count), np.float32)
+    length, shown, expected, area, difference, beyond = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
     height, width = labels.shape
     for y in range(height):
         for x in range(width):
@@ -70,8 +75,11 @@ def _outline_sums(picture: Floats, background: Floats, labels: NDArray[np.int32]
                 if not (0 <= y1 < height and 0 <= x1 < width) or labels[y1, x1]:
                     continue
                 y0, x0 = min(max(y - down, 0), height - 1), min(max(x - right, 0), width - 1)
+                y2, x2 = min(max(y + BEYOND_PX * down, 0), height - 1), min(max(x + BEYOND_PX * right, 0), width - 1)
                 length[label] += 1
                 for channel in range(3):
+                    if not labels[y2, x2]:
+                        beyond[label] += abs(picture[channel, y2, x2] - background[channel, y2, x2])
                     shown[label] += abs(picture[channel, y0, x0] - picture[channel, y1, x1])
                     expected[label] += abs(background[channel, y0, x0] - background[channel, y1, x1])
     return sums

@@ -123,7 +123,7 @@ class Trails:
         return list(found.values())
 
     def _compare(self, seen: Sightings, time_s: float) -> tuple[Array, Array]:
-        """For each trail and blob: how far the blob is from where the trail was heading, and whether they look alike."""
+        """For each trail and blob: how far the blob is from where the trail was heading, and if they look alike."""
         expected = np.array(
             [t.centre + (0 if t.velocity is None else t.velocity * (time_s - t.time_s)) for t in self._open]
         )

@@ -77,6 +77,8 @@ def _doubt(trail: Trail) -> str | None:
         return "something may have passed, too briefly or faintly to be sure"
     if looks.size >= LARGE and credit >= BRIEF and looks.novelty >= NOVEL:
         return "something appeared, but hardly moved"
+    if credit >= LONG and looks.churn < CALM and looks.size >= 2 * SMALL:
+        return "something kept moving in one place"
     if credit >= LONG and (trail.travel >= FAR or (looks.churn < CALM and trail.travel >= max(SLIGHT, looks.size))):
         return "something small or faint moved"
     return None

@@ -39,12 +39,12 @@ class Window:
     """For the caller to fill in: how many pixels of each frame are not background."""
 
 
-def windows(stream: Stream, follow_camera: bool = True) -> Iterator[Window]:
+def windows(stream: Stream, length: int = WINDOW_FRAMES, follow_camera: bool = True) -> Iterator[Window]:
     frames = iter(stream)
     if (opening := next(frames, None)) is None:
         return
     height, width = opening[0].y.shape
-    capacity = ANCHOR_FRAMES + OVERLAP_FRAMES + WINDOW_FRAMES + TAIL_FRAMES + 1
+    capacity = ANCHOR_FRAMES + OVERLAP_FRAMES + length + TAIL_FRAMES + 1
     clip, poses = np.empty((capacity, 3, height, width), np.uint8), np.tile(np.eye(3), (capacity, 1, 1))
     camera = CameraPath(np.ascontiguousarray(opening[0].y)) if follow_camera else None
     times_s: list[float] = []
@@ -56,8 +56,8 @@ def windows(stream: Stream, follow_camera: bool = True) -> Iterator[Window]:
         times_s.append(time_s)
         if camera and latest:
             poses[latest] = camera.step(clip[latest, 0]) @ poses[latest - 1]
-        if latest - first == WINDOW_FRAMES + TAIL_FRAMES:
-            end = first + WINDOW_FRAMES
+        if latest - first == length + TAIL_FRAMES:
+            end = first + length
         elif latest - first > 1 and _travel(poses, first, latest, clip) > MAX_TRAVEL:
             end = latest
         else:
