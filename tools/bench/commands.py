@@ -66,3 +66,5 @@ def length(footage, table):
         short, long = (cost(*command(footage.video("busy", size, fps, 10, repeats))) for repeats in (1, 10))
         beside = f"{long.peak_mb:.0f} MB and {long.cpu_s:.1f} s against {short.peak_mb:.0f} MB and {short.cpu_s:.1f} s"
         table.row(f"`{name}`", long.peak_mb / short.peak_mb, "x", beside, at_most=limit)
+        if name == "refine":
+            table.row("`refine` on 10 s", short.peak_mb, "MB", at_most=250)
