@@ -100,7 +100,7 @@ def file_layer(path: Path) -> Layer:
         raise UsageError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB, so it is no settings file")
     try:
         return Layer(str(path), tomllib.loads(text))
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{path}: {_key_at_fault(text, str(error))}not valid TOML: {error}") from None
 
 
@@ -137,5 +137,5 @@ def _parse(key: str, text: str) -> Any:
         return text
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return text  # validation then says what this key takes

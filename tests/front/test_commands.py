@@ -102,7 +102,7 @@ def test_track_follows_a_box(stillwatch, tmp_path):
     rows = np.loadtxt(stillwatch("track", video, "--box", "0,80,32,80").out.splitlines(), delimiter=",")
     assert list(rows[:, 0]) == list(range(1, 61))
     assert np.mean([overlap(row[2:6], subject_box(1 + (row[0] - 1) / 3, from_s=0)) for row in rows]) > 0.6
-    assert stillwatch("track", video, "--box=-5,80,37,80", "--render", tmp_path / "out.mp4") == (0, "", "")
+    assert stillwatch("track", video, "--box", "-5,80,37,80", "--render", tmp_path / "out.mp4") == (0, "", "")
     assert len(read_video(tmp_path / "out.mp4")) == 60
 
 
@@ -163,7 +163,7 @@ def test_the_demo_alerts_on_the_walker_alone_and_ends():
     shown = subprocess.run(command, capture_output=True, text=True, check=True, timeout=2 * PATIENCE_S).stdout
     assert shown.count('"type": "start"') == 1
     steps = [
-        "Someone walks in",
+        "The light jumps",
         '"type": "start"',
         '"type": "zone_enter"',
         '"type": "end"',

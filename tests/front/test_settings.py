@@ -56,6 +56,7 @@ def test_files_as_editors_save_them_load_alike(saved, encoding, newline):
         ("[detection]\nsensitivity = nan", "detection.sensitivity"),
         ("[detection]\ntamper = true\ntamper = false\n", "detection.tamper: not valid TOML"),
         ("[camera]\nname = “porch”", "camera.name: not valid TOML"),
+        pytest.param("zones = " + "[" * 9000, "zones: not valid TOML", id="deep"),
         ("[mqtt]\nprotocol = '4'", "choose from '3.1.1', '5'"),
         ("[web]\nlisten = 'http://here:80/'", "listen must be HOST:PORT"),
         ("[[zones]]\nname = 'a'\npoints = [[0, 0], [640, 0], [0, 1]]", "zones[0].points[1][0]"),

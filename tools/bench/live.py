@@ -81,8 +81,8 @@ def _frame_ms(pages, meanwhile=lambda: time.sleep(WINDOW_S)):
 
 def against_motion(footage, table):
     """`run`, Debian's `motion` and a bare decoder on one 640x480 H.264 stream of the busy scene at 5 fps, at the same
-    time. Stillwatch stores events and clips, with its refiner off. `motion` runs twice: recording events, as Debian sets
-    it up, and writing nothing."""
+    time. Stillwatch stores events and clips, with its refiner off. `motion` runs twice: recording events, as Debian
+    sets it up, and writing nothing."""
     video = footage.video("busy", fps=MOTION_FPS, duration_s=WINDOW_S)
     folders = {movies: footage.scratch() for movies in ("on", "off")}
     with RtspServer(footage.scratch()) as server, ExitStack() as stack:
