@@ -24,8 +24,6 @@ RESTARTED = "STILLWATCH_RESTARTED"
 
 
 def main(arguments: Namespace, settings: Settings) -> NoReturn:
-    # Numba loads SciPy's BLAS wherever it is installed: 13 MB that no kernel uses.
-    sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
     watch(settings, fast=arguments.fast, on_message=_log if settings.mqtt.url else _print)
     os._exit(0)  # all is saved, and a camera that does not answer would hold up an ordinary exit
 

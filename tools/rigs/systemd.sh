@@ -40,7 +40,8 @@ inside() {
 property() { inside systemctl show $unit --value -p "$1"; }
 has() { [ "$(property "$1")" = "$2" ]; }
 logged() { inside journalctl -q -u $unit --since "$started" --grep "$1" >/dev/null; }
-hears() { inside mosquitto_sub -u cam -P hunter2 -t "stillwatch/front/$1" -W "$3" 2>/dev/null | grep -m1 -q "$2" || [ "${PIPESTATUS[1]}" = 0 ]; }
+# hears TOPIC TEXT SECONDS [OPTION]
+hears() { grep -q "$2" < <(inside mosquitto_sub -h 127.0.0.1 -u cam -P hunter2 -t "stillwatch/front/$1" -W "${@:3}" 2>/dev/null); }
 cache_listing() { find "$root/var/cache/stillwatch" -type f -printf '%p %T@\n' | sort; }
 not() { ! "$@"; }
 started=@$(date +%s)
@@ -73,8 +74,10 @@ check "neither that nor waiting for the camera restarts it" has MainPID "$pid"
 inside python3 -c "import ctypes, time; c = ctypes.CDLL(None)
 assert c.ptrace(0x4206, $pid, None, None) == c.ptrace(0x4207, $pid, None, None) == 0  # SEIZE, INTERRUPT
 time.sleep(70)" &
-check "with the frame loop hung, the other threads still publish" hears status '"uptime_s":1[0-9][0-9]' 65
-wait $!
+tracer=$!
+sleep 2
+check "with the frame loop hung, the other threads still publish" hears status uptime_s 40 -R
+wait $tracer
 check "the watchdog fires" logged "Watchdog timeout"
 check "the unit is restarted" within 60 has NRestarts 1
 check "and is ready again" within 60 has ActiveState active
