@@ -71,6 +71,11 @@ def morphed(mask: Mask, operation: int, times: int = 1) -> Mask:
     return cv2.morphologyEx(mask.view(np.uint8), operation, SQUARE, iterations=times).view(np.bool_)
 
 
+def distances(mask: Mask) -> Floats:
+    """From each pixel to the mask."""
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+
+
 def surroundings(mask: Mask, margin: int) -> Region:
     """The box around the mask's pixels, widened by `margin`."""
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))

@@ -11,6 +11,7 @@ SAMPLE_PIXELS = 3000
 BINS = 32
 BIN_LEVELS = np.array([[8], [4], [4]], np.float32)
 BIN_ORIGIN = np.array([[0], [NEUTRAL - 64], [NEUTRAL - 64]], np.float32)
+"""Chroma beyond the last bin, which only vivid colours reach, counts as in it."""
 BIN_TABLES = (np.clip((np.arange(256) - BIN_ORIGIN) // BIN_LEVELS, 0, BINS - 1) * [[BINS**2], [BINS], [1]]).astype(
     np.uint16
 )
@@ -18,6 +19,8 @@ RIM_SHARE = 0.6
 """A component is dropped if it is this common just outside the parts' outlines, relative to inside."""
 RARE = 1e-4
 """The share of pixels below which a colour counts as absent."""
+NEGLIGIBLE_LOG = -30.0
+"""Anything smaller would soon become a denormal number, which is slow."""
 
 
 def _bins(colours: Picture) -> Array:
@@ -33,7 +36,8 @@ def _terms(colours: Floats) -> Floats:
 
 def _sample(colours: Picture) -> Floats:
     """Some of the colours, measured in bins from the middle one."""
-    return (colours[:, :: colours.shape[1] // SAMPLE_PIXELS + 1] - BIN_ORIGIN) / BIN_LEVELS - BINS / 2
+    some = colours[:, :: colours.shape[1] // SAMPLE_PIXELS + 1]
+    return np.clip((some - BIN_ORIGIN) / BIN_LEVELS, 0.5, BINS - 0.5) - BINS / 2
 
 
 def _maximise(shares: Floats, terms: Floats) -> Floats:
@@ -52,7 +56,7 @@ def _maximise(shares: Floats, terms: Floats) -> Floats:
 
 def _expect(mixture: Floats, terms: Floats) -> Floats:
     logs = mixture @ terms
-    shares = np.exp(np.maximum(logs - logs.max(axis=0), -30))
+    shares = np.exp(np.maximum(logs - logs.max(axis=0), NEGLIGIBLE_LOG))
     return shares / shares.sum(axis=0)
 
 
@@ -70,23 +74,33 @@ def fit_mixture(colours: Floats) -> Floats:
     return mixture
 
 
-class Colours:
-    """Learnt from pixels, shaped (3, count), of the moving `parts`, their outer `rim`, and the `rest` of the scene."""
+def histogram(colours: Picture) -> Floats:
+    """The share of the colours, shaped (3, count), that falls in or beside each bin."""
+    shares = np.zeros((BINS,) * 3, np.float32)
+    if colours.size:
+        shares.flat = np.bincount(_bins(colours).ravel(), minlength=shares.size) / colours.shape[1]
+    for axis in range(3):
+        shares = (2 * shares + np.roll(shares, 1, axis) + np.roll(shares, -1, axis)) / 4
+    return shares.ravel()
 
-    def __init__(self, parts: Picture, rim: Picture | None, rest: Picture) -> None:
-        mixture = fit_mixture(_sample(parts))
-        if rim is not None and rim.size:
-            inside, outside = (np.exp(mixture @ _terms(_sample(pixels))).mean(axis=1) for pixels in (parts, rim))
-            mixture = mixture[outside < RIM_SHARE * inside]
-        centres = np.indices((BINS,) * 3, np.float32).reshape(3, -1) + (0.5 - BINS / 2)
-        affinity = np.exp((mixture @ _terms(centres)).max(axis=0, initial=-30))
-        scene = np.bincount(_bins(rest).ravel() if rest.size else [], minlength=BINS**3).reshape((BINS,) * 3) / max(
-            1, rest.shape[1]
-        )
-        for axis in range(3):
-            scene = (2 * scene + np.roll(scene, 1, axis) + np.roll(scene, -1, axis)) / 4
-        self._log_ratios = np.log((affinity + RARE) / (scene.ravel() + RARE)).astype(np.float32)
 
-    def log_ratio(self, picture: Picture) -> Floats:
-        """For each pixel, how much likelier its colour is on the object than elsewhere."""
-        return self._log_ratios.take(_bins(picture))
+def log_ratios(subject: Floats, scene: Floats) -> Floats:
+    """A table of how much likelier each bin's colour is on the subject than in the scene."""
+    return np.log((subject + RARE) / (scene + RARE))
+
+
+def look_up(table: Floats, picture: Picture) -> Floats:
+    return table.take(_bins(picture))
+
+
+def learn_colours(parts: Picture, rim: Picture, rest: Picture) -> Floats:
+    """`log_ratios` from pixels of the moving `parts`, of their outer `rim`, and of the `rest` of the scene."""
+    mixture = fit_mixture(_sample(parts))
+    if rim.size:
+        inside, outside = (np.exp(mixture @ _terms(_sample(pixels))).mean(axis=1) for pixels in (parts, rim))
+        mixture = mixture[outside < RIM_SHARE * inside]
+    centres = np.indices((BINS,) * 3, np.float32).reshape(3, -1) + (0.5 - BINS / 2)
+    logs = np.maximum(mixture @ _terms(centres), NEGLIGIBLE_LOG)
+    # The best component's density, scaled to the whole mixture's mass so that it compares with the scene's.
+    affinity = np.exp(logs.max(axis=0, initial=NEGLIGIBLE_LOG))
+    return log_ratios(affinity * (np.exp(logs).sum() / affinity.sum()), histogram(rest))

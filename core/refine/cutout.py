@@ -12,8 +12,9 @@ import cv2
 import numpy as np
 
 from core.compiled import kernel
-from core.refine.arrays import CUE_STEPS, Cue, Floats, Mask, Picture, morphed, surroundings
-from core.refine.colour import Colours
+from core.refine.arrays import CUE_STEPS, Cue, Floats, Mask, Picture, distances, morphed, surroundings
+from core.refine.bodies import View, still_bodies
+from core.refine.colour import learn_colours, look_up
 from core.refine.mincut import LINKS, min_cut
 
 STRONG_CUE = 0.5
@@ -34,13 +35,6 @@ LOCALITY_WEIGHT = 0.5
 LOCALITY_REACH = 0.35
 """The deviation of the locality Gaussian, as a share of the object's size (the square root of its area)."""
 
-OWN_LOG_RATIO = 1.2
-"""A subject's own colours are this much likelier in its moving parts than in the half of the scene furthest from them."""
-OWN_SHARE, STRAY_SHARE = 0.3, 0.1
-"""A still body holds at least this share of the parts, and at most this share of it lies in that half."""
-MISSED_SHARE = 0.25
-"""Of the key frames, in which no such body need be found."""
-
 
 class _Weighting(NamedTuple):
     colour: float
@@ -48,10 +42,8 @@ class _Weighting(NamedTuple):
     most_log_ratio: float
 
 
-MOTION_LEADS = _Weighting(0.25, -2.0, 6.0)
+MOTION_LEADS = _Weighting(0.25, -2.0, 4.0)
 COLOUR_LEADS = _Weighting(1.0, -3.0, 2.5)
-
-View = tuple[Picture, Mask]
 
 
 class CutOut:
@@ -69,7 +61,7 @@ class CutOut:
         keys = [frame for frame in keys if masks[frame].any()]
         views = [(clip[frame], masks[frame]) for frame in keys]
         resting, self._resting = self._resting, None
-        bodies = _still_bodies(views) if views else []
+        bodies = still_bodies(views) if views else []
         if bodies:
             masks[keys] = [body for _, body in bodies]
         if resting and (bodies or not views):
@@ -82,7 +74,7 @@ class CutOut:
         last = len(clip) - 1
         for frame in [*range(keys[0] if keys else last, last), *range(last, -1, -1)]:
             nearby = np.logical_or.reduce(masks[max(0, frame - 1) : frame + 2])
-            if colours and nearby.any():
+            if colours is not None and nearby.any():
                 masks[frame] = _whole_objects(clip[frame], cues[frame], colours, weighting, nearby)
             else:
                 masks[frame] = moving_parts(clip[frame], cues[frame])
@@ -112,50 +104,23 @@ def moving_parts(picture: Picture, cue: Cue) -> Mask:
     return mask
 
 
-def _distances(mask: Mask) -> Floats:
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
-
-
-def _learn_colours(views: list[View]) -> Colours:
+def _learn_colours(views: list[View]) -> Floats:
     samples = []
     for picture, parts in views:
         inside = morphed(parts, cv2.MORPH_ERODE)  # the outline's colours are half the scene's
-        sparse, distance = picture[:, ::2, ::2], _distances(parts)[::2, ::2]
+        sparse, distance = picture[:, ::2, ::2], distances(parts)[::2, ::2]
         far = min(REST_REACH * math.sqrt(np.count_nonzero(parts)), float(np.median(distance[::4, ::4])))
         rim = (distance > RIM_PX[0]) & (distance <= RIM_PX[1])
         samples.append([picture[:, inside if inside.any() else parts], sparse[:, rim], sparse[:, distance > far]])
-    return Colours(*(np.concatenate(kind, axis=1) for kind in zip(*samples, strict=True)))
+    return learn_colours(*(np.concatenate(kind, axis=1) for kind in zip(*samples, strict=True)))
 
 
-def _still_bodies(views: list[View]) -> list[View]:
-    """The moving parts with the still region of like colours that they all hang on, or nothing if there is none."""
-    distance = _distances(np.logical_or.reduce([parts for _, parts in views]))
-    far = distance > np.median(distance[::4, ::4])
-    moving = np.concatenate([picture[:, parts] for picture, parts in views], axis=1)
-    rest = np.concatenate([picture[:, ::3, ::3][:, far[::3, ::3]] for picture, _ in views], axis=1)
-    colours, bodies, misses = Colours(moving, None, rest), [], 0
-    for picture, parts in views:
-        alike = morphed(cv2.blur(colours.log_ratio(picture), (3, 3)) > OWN_LOG_RATIO, cv2.MORPH_OPEN)
-        count, labels = cv2.connectedComponents(alike.view(np.uint8))
-        body = alike & (np.bincount(labels[parts], minlength=count) > 0)[labels]
-        whole, stirred, strayed = (np.count_nonzero(pixels) for pixels in (body, body & parts, body & far))
-        size = np.count_nonzero(parts)
-        if whole - stirred >= size and stirred >= OWN_SHARE * size and strayed <= STRAY_SHARE * whole:
-            bodies.append((picture, body))
-            continue
-        bodies.append((picture, parts))
-        misses += 1
-        if misses > MISSED_SHARE * len(views):
-            return []
-    return bodies
-
-
-def _whole_objects(picture: Picture, cue: Cue, colours: Colours, weighting: _Weighting, nearby: Mask) -> Mask:
+def _whole_objects(picture: Picture, cue: Cue, colours: Floats, weighting: _Weighting, nearby: Mask) -> Mask:
     reach = LOCALITY_REACH * math.sqrt(np.count_nonzero(nearby))
     rows, columns = surroundings(nearby | (cue > int(STRONG_CUE * CUE_STEPS)), int(reach) + RIM_PX[1])
     picture = picture[:, rows, columns]
-    locality = np.exp(np.maximum(-0.5 / reach**2 * _distances(nearby[rows, columns]) ** 2, -20))
-    colour = np.clip(colours.log_ratio(picture) - COLOUR_BIAS, weighting.least_log_ratio, weighting.most_log_ratio)
+    locality = np.exp(np.maximum(-0.5 / reach**2 * distances(nearby[rows, columns]) ** 2, -20))
+    colour = np.clip(look_up(colours, picture) - COLOUR_BIAS, weighting.least_log_ratio, weighting.most_log_ratio)
     # Colour speaks only near the object: further off it would pick out look-alikes, and veto newcomers.
     score = cue[rows, columns] / np.float32(CUE_STEPS) + (weighting.colour * colour + LOCALITY_WEIGHT) * locality
     mask = np.zeros(cue.shape, np.bool_)

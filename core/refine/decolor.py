@@ -165,7 +165,9 @@ class _Coarse:
             support = _cut(gain, links, seen)
             if support.any():
                 labels, ratios, abruptness, churn = outlines(support, picture.astype(np.float32), background)
-                support = ((ratios > OBJECT_OUTLINE) & (abruptness > OBJECT_ABRUPTNESS) | (churn < LONE_CHURN)).take(labels)
+                support = ((ratios > OBJECT_OUTLINE) & (abruptness > OBJECT_ABRUPTNESS) | (churn < LONE_CHURN)).take(
+                    labels
+                )
             changed += int(np.count_nonzero(support ^ self._support[frame]))
             self._support[frame] = support
             self.known[frame] = self.aligned.clear[frame] & ~morphed(support, cv2.MORPH_DILATE)

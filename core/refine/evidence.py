@@ -31,7 +31,6 @@ SHADOW_LIGHT = 0.3, 0.9
 """The share of the light that is left in a hard shadow."""
 SHADOW_CHROMA, SHADOW_DETAIL = 1.0, 2.0
 SHADOW_ASPECT = 1.5
-SHADOW_STRENGTH = -0.5
 BELOW_PX = 3
 
 
@@ -63,8 +62,7 @@ def _strength(picture: Floats, background: Floats, variance: Floats, support: Ma
     difference = ((picture - background) ** 2).sum(axis=0)
     rim = difference < RIM_SHARE**2 * cv2.dilate(difference, SQUARE)
     np.minimum(strength, RIM_STRENGTH, out=strength, where=rim)
-    strength[shadow] = SHADOW_STRENGTH
-    strength[~support] = -1
+    strength[shadow | ~support] = -1
     return strength
 
 

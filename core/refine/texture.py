@@ -52,7 +52,9 @@ class Outlines(NamedTuple):
 def outlines(mask: Mask, picture: Floats, background: Floats) -> Outlines:
     count, found = cv2.connectedComponents(mask.view(np.uint8))
     labels = found.astype(np.int32, copy=False)
-    length, shown, expected, area, difference, beyond = _outline_sums(picture, background, labels, count) + np.float32(1e-3)
+    length, shown, expected, area, difference, beyond = _outline_sums(picture, background, labels, count) + np.float32(
+        1e-3
+    )
     scale = length * difference / area
     return Outlines(labels, shown / expected, (shown - expected) / scale, (beyond + NOISE_LEVELS * length) / scale)
 

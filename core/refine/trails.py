@@ -13,7 +13,7 @@ from core.refine.arrays import Array
 from core.refine.sightings import Looks, Sightings
 from core.results import Box
 
-LOST_S = 0.35
+LOST_S = 0.35, 1.5
 BOX_PERIOD_S = 0.45
 SLACK = 0.25
 """How far a true successor may be from where it was expected, in its own size."""
@@ -60,6 +60,11 @@ class Trail:
         return self.time_s - self.began_s
 
     @property
+    def patience_s(self) -> float:
+        """How long it may go unseen."""
+        return min(max(self.duration_s / 2, LOST_S[0]), LOST_S[1])
+
+    @property
     def displacement(self) -> float:
         return math.dist(self.origin, self.centre)
 
@@ -96,8 +101,8 @@ class Trails:
 
     def add(self, seen: Sightings | None, time_s: float) -> list[Trail]:
         """Take a frame's blobs, and return the trail of each."""
-        oldest_s, self._time_s = min(time_s - LOST_S, self._time_s), time_s
-        self._open = [trail for trail in self._open if oldest_s <= trail.time_s < time_s]
+        latest_s, self._time_s = self._time_s, time_s
+        self._open = [t for t in self._open if t.time_s == latest_s or time_s - t.time_s <= t.patience_s]
         if seen is None or not len(seen.sizes):
             return []
         found: dict[int, Trail] = {}

@@ -25,7 +25,8 @@ SLIGHT, FAR, ACROSS = 0.03, 0.1, 0.3
 """Travel. Branches sway less than `FAR`."""
 SMALL, LARGE = 0.03, 0.07
 """Size. Leaves and raindrops are not `LARGE`."""
-SOFT, SHARP = 0.3, 0.5
+SOFT, SHARP, CRISP = 0.3, 0.5, 0.65
+"""Sharpness. An insect by the lens is out of focus, and never `CRISP`."""
 STILL, CALM = 0.07, 0.1
 """Churn."""
 NOVEL = 0.6
@@ -71,6 +72,8 @@ def _is_object(trail: Trail) -> bool:
 def _doubt(trail: Trail) -> str | None:
     """Why a trail that is not plainly an object's might still be one."""
     looks, credit = trail.looks, trail.best_credit
+    if looks.size >= LARGE and looks.novelty >= NOVEL and looks.sharpness >= CRISP and looks.churn < STILL:
+        return "something large appeared, but was not seen to travel"
     if credit < GLIMPSED or looks.sharpness < SOFT:
         return None
     if looks.size >= LARGE and trail.displacement >= FAR and trail.sightings >= 3:
