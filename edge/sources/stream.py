@@ -128,6 +128,7 @@ class Stream:
         converter, stills = None, JpegPackets()
         deadline_s = time.monotonic() + OPEN_S
         analysed_s, skipping = 0.0, False
+        settled_s = time.monotonic() + STALE_S  # what piled up while it was opened is no sign of overload
         while True:
             item = self._take(receiver, deadline_s)
             if not isinstance(item, Received):
@@ -137,7 +138,7 @@ class Stream:
             waited_s = now_s - item.arrival_s
             skipping = (skipping or item.follows_gap) and not item.raw.is_keyframe
             if skipping := skipping or waited_s > UNDECODED_S:
-                self._stale += 1
+                self._stale += item.arrival_s > settled_s
                 deadline_s = now_s + self._camera.timeout_s
                 yield None
                 continue
@@ -153,7 +154,7 @@ class Stream:
                     raise FormatChanged
                 # However late, some frames are analysed: the alternative is blindness.
                 if waited_s > STALE_S and now_s < analysed_s + STALE_S:
-                    self._stale += 1
+                    self._stale += item.arrival_s > settled_s
                     continue
                 frame = Frame.decoded(picture, time_s, converter)
                 if record_stills:
