@@ -11,7 +11,7 @@ try() {
     local name=$1 requirement=$2
     rm -rf "$name"
     python3 -m venv "$name"
-    "$name/bin/pip" install --quiet --disable-pip-version-check "$requirement"
+    "$name/bin/pip" install --quiet --disable-pip-version-check "$requirement" amqtt
     "$name/bin/stillwatch" demo >"$name/printed" 2>"$name/log" &
     check "$name: the page comes up" within 300 grep -q "web page is at" "$name/log"
     check "$name: its scripts are served" python3 -c 'import sys, urllib.request; urllib.request.urlopen(sys.argv[1])' \
@@ -24,5 +24,5 @@ try() {
 
 rm -rf dist
 python3 -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist ./source
-try wheel "$(echo dist/*.whl)[demo]"
-try git "stillwatch[demo] @ git+file://$checkout"
+try wheel dist/*.whl
+try git "git+file://$checkout"
