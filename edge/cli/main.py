@@ -18,7 +18,8 @@ from edge.settings.layers import Layer, combine, command_line_layer, file_layer
 log = logging.getLogger(__name__)
 
 LIVE_COMMANDS = ("run", "demo", "detect", "track")
-"""Where SciPy is installed, Numba would load its linear algebra, and 13 MB with it, which these never use."""
+M_ARENA_MAX = -8
+"""From glibc's malloc.h."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _start_logging(arguments.verbose)
         _protect_inputs(arguments)
         if argv is None and arguments.command in LIVE_COMMANDS:  # only when the process is ours
-            sys.modules["scipy"] = None  # type: ignore[assignment]
+            _save_memory()
         arguments.layers = _layers(arguments)
         settings = combine(arguments.layers)
         status: int = import_module(f"edge.cli.{arguments.command}").main(arguments, settings)
@@ -73,6 +74,15 @@ def _protect_inputs(arguments: Namespace) -> None:
         if identity in taken and name in OUTPUTS:
             raise UsageError(f"--{name} would overwrite {path}, which is also the {taken[identity]}; choose another")
         taken[identity] = name
+
+
+def _save_memory() -> None:
+    import ctypes
+
+    # Wherever SciPy is installed Numba loads its linear algebra, 13 MB that no live kernel uses.
+    sys.modules["scipy"] = None  # type: ignore[assignment]
+    if sys.platform == "linux":  # otherwise each thread keeps a heap as large as the pictures it has handled
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def _start_logging(verbose: bool) -> None:
