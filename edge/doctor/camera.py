@@ -21,6 +21,8 @@ WATCH_S = 2.0
 PATIENCE_S = 30.0
 BLACK_LEVEL = 24
 TRIAL_S = 6
+COMPILING_S = 0.25
+"""A frame that takes longer was loading or compiling a kernel, which happens once."""
 COMFORTABLE_LOAD = 0.7
 """Of one core."""
 
@@ -53,7 +55,7 @@ class CameraTrial:
             began_s = time.thread_time()
             pipeline.process(frame, number / scene.fps)  # type: ignore[arg-type]
             costs_s.append(time.thread_time() - began_s)
-        settled = costs_s[scene.fps :]
+        settled = [cost_s for cost_s in costs_s[scene.fps :] if cost_s < COMPILING_S] or costs_s
         most_fps = 1 / (sum(settled) / len(settled) + self._capture_s)
         load = self._fps / most_fps
         text = "{:.0f} fps at {}x{} with someone in view".format(most_fps, *self._size)
