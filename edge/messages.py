@@ -11,6 +11,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from core.results import Box, Ellipse, Event, Track
 
 DECIMALS = 4
+REMEMBERED_EVENTS = 1000
 
 
 class Object(Struct, frozen=True, gc=False):
@@ -171,14 +172,19 @@ class Composer:
         self._seq = count(first_seq)
         self._spell_id = new_event_id()
         self._started_s = 0.0
+        self._offsets: dict[str, float] = {}
         self._tamper_id = new_event_id()
 
     def compose(
         self, kind: type[Kind], event_id: str, time_s: float | None = None, *, age_s: float = 0.0, **fields: Any
     ) -> Kind:
-        """A message about what happened `age_s` ago. `time_s` is the time of the frame that raised it, if one did."""
-        if self.from_file and time_s is not None:
-            fields["offset_s"] = round(float(time_s), 3)
+        """A message about what happened `age_s` ago. Without a frame's `time_s`, it takes its event's last."""
+        if self.from_file:
+            time_s = self._offsets.get(event_id) if time_s is None else time_s
+            if time_s is not None:
+                fields["offset_s"] = self._offsets[event_id] = round(float(time_s), 3)
+            if len(self._offsets) > REMEMBERED_EVENTS:
+                del self._offsets[next(iter(self._offsets))]
         time = rfc3339(datetime.now(UTC) - timedelta(seconds=age_s))
         return kind(camera=self._camera, id=event_id, seq=next(self._seq), time=time, **fields)
 

@@ -21,17 +21,17 @@ FRESH_S = 2.0
 BATCH_S = 0.5
 """Packets are handed over in batches, as waking the thread costs more than writing one."""
 HOUSEKEEPING_S = 600.0
-FINISH_S = 60.0
+FINISH_S = 25.0
 
 
 class Recorder:
     """No call waits for the disk, unless `lossless` is set for a file that can wait."""
 
-    def __init__(self, archive: Archive, settings: Clips, *, lossless: bool) -> None:
+    def __init__(self, archive: Archive, settings: Clips) -> None:
         self._archive = archive
         self.claim = archive.claim
         self._pre_roll_s = settings.pre_roll_s
-        self._lossless = lossless
+        self.lossless = False
         span_s, max_bytes = settings.pre_roll_s + CONFIRMATION_S, settings.buffer_mb * 1e6
         self._analysed, self._main = Ring(span_s, max_bytes), Ring(span_s, max_bytes)
         self.add_analysed = partial(self._add, self._analysed)
@@ -69,7 +69,7 @@ class Recorder:
 
     def close(self) -> None:
         self._tasks.put(None)
-        self.thread.join(None if self._lossless else FINISH_S)
+        self.thread.join(None if self.lossless else FINISH_S)
 
     def _add(self, ring: Ring, packet: Packet) -> None:
         with self._lock:
@@ -80,7 +80,7 @@ class Recorder:
             ring.add(packet)
 
     def _send(self, packet: Packet) -> None:
-        while self._lossless and self._backlog_bytes > self._max_backlog_bytes and self.thread.is_alive():
+        while self.lossless and self._backlog_bytes > self._max_backlog_bytes and self.thread.is_alive():
             self._room.wait(1.0)
         if self._backlog_bytes > self._max_backlog_bytes:
             log.warning("clips cannot be written as fast as they arrive, so this one has a gap; check the disk")

@@ -56,7 +56,7 @@ class Daemon:
         self._refinements = RefineQueue(self._journal)
         self._archive = Archive(self._journal, self._refinements, settings.storage, refine=settings.refine.enabled)
         self._refiner = Refiner(self._refinements, lambda: self.controls.settings) if settings.refine.enabled else None
-        self._recorder = Recorder(self._archive, settings.clips, lossless=not source.live)
+        self._recorder = Recorder(self._archive, settings.clips)
         self.link = Link(broker, self._outbox, settings.mqtt, settings.camera.name) if broker else None
         self._spells = Spells(self._journal, self._recorder if settings.clips.enabled else None, self.link)
         self._watcher = Watcher(settings, self._spells, self.live)
@@ -155,7 +155,7 @@ class Daemon:
                             self._recorder.forget()  # nothing seen while disarmed belongs in a clip
                         watcher.configure(settings)
                     if frame is not None:
-                        self._journal.composer.from_file = not source.live
+                        self._journal.composer.from_file = self._recorder.lossless = not source.live
                         watcher.analyse(frame)
                     if (now_s := time.monotonic()) >= tick_due_s:
                         tick_due_s = now_s + TICK_S

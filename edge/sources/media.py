@@ -126,7 +126,7 @@ class Media:
 
     def _video_stream(self, name: str) -> Any:
         streams = [s for s in self._container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-        if not streams:
+        if not streams or self._container.format.name == "tty":  # FFmpeg would draw a text file as a video
             raise Failure(f"{name} holds no video; choose a source with pictures")
         if streams[0].codec_context is None:
             raise Failure(f"{name} is in a video format that cannot be decoded; convert it to H.264")

@@ -38,6 +38,7 @@ class Outbox:
         self._others = deque(entry for entry in entries if not entry.expendable)
         self._bytes = sum(len(entry.body) for entry in entries)
         self._saved_seq = entries[-1].seq if entries else 0
+        self._first_seq = entries[0].seq if entries else database.last_seq  # spares rows that could not be read
         self._receipts = 0
 
     def __len__(self) -> int:
@@ -82,4 +83,4 @@ class Outbox:
                     self._bytes -= len(queue.popleft().body)
         self._receipts += 1
         if not self or self._receipts % RECEIPTS_PER_WRITE == 0:
-            self._database.write(("DELETE FROM outbox WHERE seq <= ?", [seq]))
+            self._database.write(("DELETE FROM outbox WHERE seq BETWEEN ? AND ?", [self._first_seq, seq]))

@@ -40,6 +40,7 @@ def test_a_walk_gives_start_end_and_a_remuxed_clip(tmp_path, walk_video):
     assert start["id"] == end["id"] == clip["id"]
     assert start["seq"] < end["seq"] < clip["seq"]
     assert 7 < start["offset_s"] < 8.5
+    assert clip["offset_s"] == end["offset_s"]
     assert start["objects"][0]["velocity"][0] > 0
     frames = check_clip(clip)
     assert any((frames[0][1] == bgr).all() for _, bgr in read_video(walk_video)), "the clip was re-encoded"

@@ -152,6 +152,12 @@ def test_unreadable_input_names_its_cause(tmp_path, capfd, make, complaint):
     assert capfd.readouterr().err == ""
 
 
+def test_a_text_file_is_not_a_video(tmp_path):
+    (tmp_path / "notes.txt").write_text("shopping list\n" * 999)
+    with pytest.raises(Failure, match="no video"):
+        Video(tmp_path / "notes.txt")
+
+
 def write_huge_png(path, side=12000):
     def chunk(body):
         return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))

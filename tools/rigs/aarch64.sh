@@ -11,7 +11,7 @@ debian_root "$root" bookworm --architectures=arm64 --variant=extract --include=p
 export_commit "$root/checkout"
 if [ ! -e "$root/site/pytest" ]; then
     # shellcheck disable=SC2046
-    pip install --quiet --target "$root/site" --only-binary=:all: --python-version 3.11 \
+    pip install --quiet --no-warn-conflicts --target "$root/site" --only-binary=:all: --python-version 3.11 \
         --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
         $(dependencies) numpy==1.24.2 pytest hypothesis
 fi
