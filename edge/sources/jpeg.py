@@ -23,6 +23,7 @@ class JpegEncoder:
         self._codec.width, self._codec.height, self._codec.pix_fmt = width, height, "yuvj420p"
         self._codec.time_base, self._codec.thread_count = TICK, 1
         self._codec.qmin = self._codec.qmax = QUANTISER
+        self._codec.options = {"huffman": "default"}  # optimal tables save 7% of the bytes, for two thirds more time
         self._reformatter = VideoReformatter()
         self._count = 0
 
