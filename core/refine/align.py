@@ -44,12 +44,17 @@ class Aligned:
         kinds = cv2.warpPerspective(kinds, warp, self.size, flags=cv2.INTER_NEAREST | inverse)
         self.seen[frame], self.clear[frame] = kinds > 0, kinds == 1
 
-    def back(self, plane: Array, frame: int) -> Array:
-        """A plane of the canvas as the frame sees it."""
+    def back(self, planes: Array, frame: int) -> Array:
+        """A plane of the canvas, or several, as the frame sees it."""
         if self.fixed:
-            return plane
-        size = size_of(self._clip)
-        return cv2.warpPerspective(plane, self.warps[frame], size, borderMode=cv2.BORDER_REPLICATE)
+            return planes
+        if planes.ndim > 2:
+            return np.stack([self.back(plane, frame) for plane in planes])
+        return cv2.warpPerspective(planes, self.warps[frame], size_of(self._clip), borderMode=cv2.BORDER_REPLICATE)
+
+    def forget_frames(self) -> None:
+        """Free the memory of all but the warps."""
+        del self.frames, self.seen, self.clear, self._moving
 
     def improve(self, frame: int, background: Floats, known: Mask) -> None:
         """One Gauss-Newton step towards the background's luma, on the pixels known to show it."""

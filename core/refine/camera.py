@@ -5,7 +5,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from core.refine.arrays import Array, Floats, Size, Warp, resized, shrunk, size_of
+from core.refine.arrays import Array, Floats, Mask, Size, Warp, resized, shrunk, size_of
 from core.results import Image
 
 TRACKED_PIXELS = 24_000
@@ -104,31 +104,38 @@ class CameraPath:
         points, before = self._points, self._from_key
         if len(points) < LEAST_POINTS:
             return before, 0.0
-        expected = mapped(before, points).astype(np.float32)
-        found, status, error = cv2.calcOpticalFlowPyrLK(
-            self._key,
-            detail,
-            points,
-            expected.copy(),
-            winSize=(PATCH_PX, PATCH_PX),
-            maxLevel=PYRAMID_LEVELS,
-            criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03),
-            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-        )
-        good = (status.ravel() == 1) & (error.ravel() < MISMATCH_LEVELS)
-        moved = np.linalg.norm(found - expected, axis=1)[good]
+        # Without a pyramid first: its coarse levels would drag the scene's points along with a large object.
+        for levels in (0, PYRAMID_LEVELS):
+            found, good, moved = self._track(detail, levels)
+            unmoved = np.count_nonzero(moved < AGREE_PX) / len(points)
+            if np.count_nonzero(moved < STILL_PX) >= STILL_SHARE * (len(moved) if levels else len(points)):
+                return before, unmoved
         if len(moved) < LEAST_POINTS:
             return before, 0.0
-        if np.mean(moved < STILL_PX) >= STILL_SHARE:
-            return before, np.count_nonzero(moved < AGREE_PX) / len(points)
         warp, inliers = cv2.findHomography(points[good], found[good], cv2.RANSAC, AGREE_PX, maxIters=300)
         if warp is None or inliers.sum() < max(LEAST_POINTS, AGREED_SHARE * len(points)):
             return before, 0.0
         if not travel(warp @ np.linalg.inv(before), self._size) < LEAP * self._size[0]:
             return before, 0.0
         if self._mismatch(detail, warp) > BETTER * self._mismatch(detail, before):
-            return before, np.count_nonzero(moved < AGREE_PX) / len(points)
+            return before, unmoved
         return warp.astype(np.float64), inliers.sum() / len(points)
+
+    def _track(self, detail: Image, levels: int) -> tuple[Floats, Mask, Floats]:
+        """Where the points went, which of them were found, and how far those are from where they last were."""
+        expected = mapped(self._from_key, self._points).astype(np.float32)
+        found, status, error = cv2.calcOpticalFlowPyrLK(
+            self._key,
+            detail,
+            self._points,
+            expected.copy(),
+            winSize=(PATCH_PX, PATCH_PX),
+            maxLevel=levels,
+            criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03),
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        )
+        good = (status.ravel() == 1) & (error.ravel() < MISMATCH_LEVELS)
+        return found, good, np.linalg.norm(found - expected, axis=1)[good]
 
     def _mismatch(self, detail: Image, warp: Warp) -> float:
         moved = cv2.warpPerspective(

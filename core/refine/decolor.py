@@ -74,6 +74,7 @@ def decolor(clip: Picture, layout: Layout, moving: Mask | None = None) -> Decomp
     coarse = _Coarse(layout.align(clip, moving, small_size))
     coarse.solve()
     layout.adopt(coarse.aligned, small_size)
+    coarse.aligned.forget_frames()
 
     aligned, light, frames = layout.align(clip, moving, layout.frame_size), coarse.light, range(len(clip))
     still = resized(coarse.low_rank.layers[0], aligned.size)
@@ -91,9 +92,11 @@ def decolor(clip: Picture, layout: Layout, moving: Mask | None = None) -> Decomp
     def backgrounds() -> Iterator[Floats]:
         return (relight(low_rank.picture(frame), light[frame]) for frame in frames)
 
-    expected, ceiling = (FINE_VARIANCE * resized(v, aligned.size) for v in (coarse.noise.variance, coarse.ceiling))
+    expected = resized(FINE_VARIANCE * coarse.noise.variance, aligned.size)
     variance, unrest = measure_noise(aligned.frames, backgrounds(), known, expected)
-    noise = Noise(np.minimum(variance, ceiling) + coarse.floor, unrest)
+    np.minimum(variance, resized(FINE_VARIANCE * coarse.ceiling, aligned.size), out=variance)
+    variance += coarse.floor
+    noise = Noise(variance, unrest)
     links = np.full((2, *known.shape[1:]), SMOOTHNESS, np.float32)
     views, support = known.sum(axis=0, dtype=np.float32), known  # `known` gives up its memory
     for frame, background in enumerate(backgrounds()):
@@ -130,27 +133,28 @@ class _Coarse:
     def solve(self) -> None:
         beta = FIRST_BETA
         for done in range(MAX_ROUNDS):
-            backgrounds = self._lit_backgrounds(first=not done)
-            if not self.aligned.fixed:
-                for frame, background in enumerate(backgrounds):
-                    self.aligned.improve(frame, background[0], self.known[frame])
-                self.known &= self.aligned.clear
-            variance, unrest = measure_noise(self.aligned.frames, backgrounds, self.known, self.noise.variance)
-            self.noise = Noise(np.minimum(variance, self.ceiling) + self.floor if done else self.noise.variance, unrest)
-            changed = self._update_support(backgrounds, beta)
-            if beta == LAST_BETA and changed <= SETTLED_SHARE * np.count_nonzero(self._support) + len(backgrounds):
+            changed = self._update_outliers(beta, first=not done)
+            if beta == LAST_BETA and changed <= SETTLED_SHARE * np.count_nonzero(self._support) + len(self.known):
                 return
             beta = max(LAST_BETA, beta / 2)
             self._update_background()
 
-    def _lit_backgrounds(self, first: bool) -> list[Floats]:
-        frames = self.aligned.frames
-        backgrounds = [self.low_rank.picture(frame) for frame in range(len(frames))]
+    def _update_outliers(self, beta: float, first: bool) -> int:
+        """Bring the light, the warps, the noise and the support up to date with the background."""
+        frames, backgrounds = self.aligned.frames, self.low_rank.pictures()
         sums = np.stack([cell_sums(*each) for each in zip(frames, backgrounds, self.known, strict=True)])
         self.light = rough_light(sums) if first else smooth_light(sums)
-        return [relight(*each) for each in zip(backgrounds, self.light, strict=True)]
+        for frame, background in enumerate(backgrounds):
+            relight(background, self.light[frame])
+            if not self.aligned.fixed:
+                self.aligned.improve(frame, background[0], self.known[frame])
+        self.known &= self.aligned.clear
+        variance, unrest = measure_noise(frames, backgrounds, self.known, self.noise.variance)
+        # Before the first cut, the residuals are full of objects.
+        self.noise = Noise(self.noise.variance if first else np.minimum(variance, self.ceiling) + self.floor, unrest)
+        return self._update_support(backgrounds, beta)
 
-    def _update_support(self, backgrounds: list[Floats], beta: float) -> int:
+    def _update_support(self, backgrounds: Floats, beta: float) -> int:
         """Cut every frame, and return how many pixels changed sides.
 
         What is cut out is never learnt, so a change of light that got in would stay for good. Hence only what hides

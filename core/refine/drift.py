@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from core.refine.align import FIXED_PX
-from core.refine.arrays import Floats, Warp, morphed, resized, shrunk, size_of
+from core.refine.arrays import Picture, Warp, morphed, resized, shrunk, size_of
 from core.refine.camera import travel
 from core.refine.decolor import COARSE_PIXELS
 from core.refine.examine import Examined
@@ -25,22 +25,22 @@ class Drift:
 
     def __init__(self, ignored: Sequence[Polygon]) -> None:
         self._ignored = ignored
-        self._earlier: deque[tuple[float, Floats, Warp]] = deque(maxlen=PERIODS)
+        self._earlier: deque[tuple[float, Picture, Warp]] = deque(maxlen=PERIODS)
 
     def add(self, frame: Examined) -> list[Looks]:
         """The patches that changed by more than their light."""
         if self._earlier and frame.time_s - self._earlier[-1][0] < PERIOD_S:
             return []
-        now, size = frame.background(), size_of(frame.mask)
+        now, size = frame.background.clip(0, 255).astype(np.uint8), size_of(frame.mask)
         same_view = (
-            then for _, then, pose in self._earlier if travel(frame.pose @ np.linalg.inv(pose), size) < FIXED_PX
+            picture for _, picture, pose in self._earlier if travel(frame.pose @ np.linalg.inv(pose), size) < FIXED_PX
         )
         before = next(same_view, None)
         self._earlier.append((frame.time_s, now, frame.pose))
         if before is None:
             return []
-        picture, small = now.clip(0, 255).astype(np.uint8), shrunk(size, COARSE_PIXELS)
-        sums = cell_sums(resized(picture, small), resized(before, small), np.ones(small[::-1], np.bool_))
-        before = relight(before.copy(), rough_light(sums[None])[0])
-        changed = morphed(np.abs(now - before).sum(axis=0) > CHANGED_LEVELS, cv2.MORPH_OPEN)
-        return [Looks(*row) for row in sight(changed, picture, before, frame.pose, self._ignored).looks]
+        then, small = before.astype(np.float32), shrunk(size, COARSE_PIXELS)
+        sums = cell_sums(resized(now, small), resized(then, small), np.ones(small[::-1], np.bool_))
+        relight(then, rough_light(sums[None])[0])
+        changed = morphed(np.abs(now - then).sum(axis=0) > CHANGED_LEVELS, cv2.MORPH_OPEN)
+        return [Looks(*row) for row in sight(changed, now, then, frame.pose, self._ignored).looks]

@@ -45,13 +45,15 @@ def flow_cues(clip: Picture, first: int = 0) -> Cue:
     lumas = clip[:, 0] if working == size else resized(clip[:, 0], working)
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     solver.setPatchStride(4)
+    solver.setGradientDescentIterations(12)
+    solver.setVariationalRefinementIterations(3)
     grid = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in working)))
     gap = 0
     for frame in [first, *range(first, len(clip))]:  # the first look only finds the gap
         # Background that the object is about to cover is still to be seen in an earlier frame, and vice versa.
         others = {max(frame - (gap or 1), 0), min(frame + (gap or 1), len(clip) - 1)} - {frame}
         compared = [_compare(lumas[frame], lumas[other], solver, grid) for other in others]
-        best = _Comparison(*(np.nan_to_num(np.fmin(*pair)) for pair in zip(compared[0], compared[-1], strict=True)))
+        best = _Comparison(*(cv2.patchNaNs(np.fmin(*pair)) for pair in zip(compared[0], compared[-1], strict=True)))
         cues[frame - first] = as_cue(resized(_strength(best, lumas[frame]), size))
         fastest = float(_solid(best.departure).max()) / min(abs(other - frame) for other in others)
         gap = min(MAX_GAP_FRAMES, math.ceil(CLEAR_PX / (fastest + 0.01)))

@@ -63,6 +63,9 @@ class LowRank(NamedTuple):
     weights: Floats
     layers: Floats
 
+    def pictures(self) -> Floats:
+        return np.tensordot(self.weights, self.layers, 1)
+
     def picture(self, frame: int) -> Floats:
         return (self.weights[frame] @ self.layers.reshape(len(self.layers), -1)).reshape(self.layers.shape[1:])
 

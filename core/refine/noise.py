@@ -40,7 +40,9 @@ def measure_noise(clip: Picture, backgrounds: Iterable[Floats], known: Mask, exp
         if middle := squares.shape[1] // 2:
             levels[frame] = np.partition(squares, middle)[:, middle] * MEDIAN_TO_VARIANCE
     typical = np.median(levels, axis=0)
-    variance = (blurred(total) + PRIOR_FRAMES * typical[:, None, None]) / (blurred(count) + PRIOR_FRAMES)
+    variance = blurred(total)
+    variance += PRIOR_FRAMES * typical[:, None, None]
+    variance /= blurred(count) + PRIOR_FRAMES
     return Noise(variance, np.maximum(levels - typical, 0))
 
 

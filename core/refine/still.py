@@ -42,7 +42,8 @@ def first_still(clip: Picture, seen: Mask) -> tuple[Floats, Floats]:
 def _quantile(pictures: Floats, seen: Mask, share: float) -> Floats:
     """Over the pictures that see each pixel, or over all if none does."""
     seen = seen | ~seen.any(axis=0)
-    ordered = np.sort(np.where(seen[:, None], pictures, np.float32(np.inf)), axis=0)
+    ordered = np.where(seen[:, None], pictures, np.float32(np.inf))
+    ordered.sort(axis=0)
     return np.take_along_axis(ordered, (share * seen.sum(axis=0)).astype(int)[None, None], axis=0)[0]
 
 

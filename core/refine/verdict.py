@@ -7,10 +7,10 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import cv2
 import numpy as np
 
-from core.refine.arrays import Mask
+from core.refine.arrays import Mask, resized, shrunk, size_of
+from core.refine.decolor import COARSE_PIXELS
 from core.refine.drift import Drift
 from core.refine.examine import Examined
 from core.refine.sightings import Looks, Sightings, sight
@@ -33,6 +33,8 @@ NOVEL = 0.6
 
 LEAST_FRAMES, LEAST_S = 5, 1.0
 BLANK_LEVELS = 2.0
+UNEXPLAINED_SHARE = 0.5
+"""Of the picture's contrast. When everything changes, no part stands out as an outlier."""
 COVERED_SHARE = 0.4
 BLIND_S = 0.5
 MAX_BOXES = 240
@@ -91,6 +93,17 @@ def _has_shifted(patch: Looks) -> bool:
     return patch.size >= SMALL and patch.sharpness >= SHARP and patch.churn < STILL
 
 
+def _hides_the_scene(frame: Examined) -> bool:
+    size = shrunk(size_of(frame.mask), COARSE_PIXELS)
+    shown, expected = resized(frame.picture[0], size), resized(frame.background[0], size)
+    contrast = shown.std()
+    return bool(
+        contrast < BLANK_LEVELS
+        or np.abs(shown - expected).mean() > UNEXPLAINED_SHARE * contrast
+        or np.count_nonzero(frame.outliers) > COVERED_SHARE * frame.outliers.size
+    )
+
+
 class Judge:
     """Give it every frame in turn. What stands in an `ignored` area does not count."""
 
@@ -100,22 +113,18 @@ class Judge:
         self._confirmed: set[Trail] = set()
         self._subject: Subject | None = None
         self._doubt: str | None = None
-        self._frames, self._began_s, self._time_s, self._blind_s, self._glimpses = 0, 0.0, 0.0, 0.0, False
+        self._began_s = self._time_s = self._blind_s = 0.0
+        self._frames, self._glimpses = 0, False
 
     def add(self, frame: Examined) -> None:
         if not self._frames:
             self._began_s = self._time_s = frame.time_s
-        blank = cv2.meanStdDev(frame.picture[0])[1].item() < BLANK_LEVELS
-        if blank or np.count_nonzero(frame.outliers) > COVERED_SHARE * frame.outliers.size:
+        if _hides_the_scene(frame):
             self._blind_s += frame.time_s - self._time_s
         self._frames, self._time_s = self._frames + 1, frame.time_s
 
-        background = frame.background() if frame.mask.any() or frame.outliers.any() else None
-
         def look(mask: Mask) -> Sightings | None:
-            if background is None or not mask.any():
-                return None
-            return sight(mask, frame.picture, background, frame.pose, self._ignored)
+            return sight(mask, frame.picture, frame.background, frame.pose, self._ignored) if mask.any() else None
 
         seen = look(frame.mask)
         trails = self._objects.add(seen, frame.time_s)

@@ -1,21 +1,25 @@
 """Cuts a stream of frames into overlapping windows, so that memory does not grow with a clip's length."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
-from core.refine.arrays import Picture, Warp, size_of, unpack
+from core.refine.align import FIXED_PX
+from core.refine.arrays import Picture, Size, Warp, size_of, unpack
 from core.refine.camera import CameraPath, travel
 from core.results import Planes
 
-WINDOW_FRAMES = 60
-TAIL_FRAMES = 8
-"""A clip's last window takes in this many more frames, rather than leave them a window of their own."""
+WINDOW_FRAMES = 50
+MOVING_FRAMES = 25
+"""A moving camera's frames are held twice, and the second time on a larger canvas."""
+TAIL = 0.25
+"""A clip's last window may be longer by this share, rather than leave a few frames a window of their own."""
 OVERLAP_FRAMES = 4
 ANCHOR_FRAMES = 3
-MAX_TRAVEL = 0.8
+MAX_TRAVEL = 0.5
 """A window ends early once the camera has moved this share of the picture's width."""
 ANCHOR_TRAVEL = 0.05
 
@@ -44,23 +48,19 @@ def windows(stream: Stream, length: int = WINDOW_FRAMES, follow_camera: bool = T
     if (opening := next(frames, None)) is None:
         return
     height, width = opening[0].y.shape
-    capacity = ANCHOR_FRAMES + OVERLAP_FRAMES + length + TAIL_FRAMES + 1
+    capacity = math.ceil(length * (1 + TAIL)) + 1
     clip, poses = np.empty((capacity, 3, height, width), np.uint8), np.tile(np.eye(3), (capacity, 1, 1))
     camera = CameraPath(np.ascontiguousarray(opening[0].y)) if follow_camera else None
     times_s: list[float] = []
     first = anchors = 0
-    frames, opening = chain(iter([opening]), frames), None
-    for planes, time_s in frames:
+    for planes, time_s in chain([opening], frames):
         latest = len(times_s)
         unpack(planes, clip[latest])
         times_s.append(time_s)
         if camera and latest:
             poses[latest] = camera.step(clip[latest, 0]) @ poses[latest - 1]
-        if latest - first == length + TAIL_FRAMES:
-            end = first + length
-        elif latest - first > 1 and _travel(poses, first, latest, clip) > MAX_TRAVEL:
-            end = latest
-        else:
+        end = _end(poses[: latest + 1], first, length, (width, height))
+        if end is None:
             continue
         window = Window(clip[:end], times_s[:end], poses[:end], first, anchors, [0] * end)
         before = poses[end - 1].copy()
@@ -77,12 +77,26 @@ def windows(stream: Stream, length: int = WINDOW_FRAMES, follow_camera: bool = T
     yield Window(clip[:end], times_s, poses[:end], first, anchors, [0] * end)
 
 
-def _travel(poses: Warp, start: int, end: int, clip: Picture) -> float:
-    return travel(poses[end] @ np.linalg.inv(poses[start]), size_of(clip)) / clip.shape[-1]
+def _end(poses: Warp, first: int, length: int, size: Size) -> int | None:
+    """Where the window ends, if the frames so far settle that."""
+    latest, moves = len(poses) - 1, poses @ np.linalg.inv(poses[0])
+    if travel(moves[:latest] if latest else moves, size) >= FIXED_PX:
+        length = MOVING_FRAMES
+    elif latest >= MOVING_FRAMES and travel(moves[latest], size) >= FIXED_PX:
+        return latest
+    if latest >= length * (1 + TAIL):
+        return length
+    return latest if latest > first + 1 and _travel(poses, first, latest, size) > MAX_TRAVEL else None
+
+
+def _travel(poses: Warp, start: int, end: int, size: Size) -> float:
+    return travel(poses[end] @ np.linalg.inv(poses[start]), size) / size[0]
 
 
 def _emptiest(window: Window, before: int) -> list[int]:
     """Of the frames that still show the present view; the newer of two that are about as empty."""
     last, slack = len(window.clip) - 1, max(1, window.clip[0, 0].size // 1000)
-    usable = [frame for frame in range(before) if _travel(window.poses, frame, last, window.clip) < ANCHOR_TRAVEL]
+    usable = [
+        frame for frame in range(before) if _travel(window.poses, frame, last, size_of(window.clip)) < ANCHOR_TRAVEL
+    ]
     return sorted(sorted(usable, key=lambda frame: (window.clutter[frame] // slack, -frame))[:ANCHOR_FRAMES])

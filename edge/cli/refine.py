@@ -3,6 +3,7 @@
 from argparse import Namespace
 from contextlib import ExitStack
 
+import cv2
 import msgspec
 
 from core.refine.examine import refine
@@ -16,6 +17,7 @@ from edge.sources.video import Video
 
 
 def main(arguments: Namespace, settings: Settings) -> int:
+    cv2.setNumThreads(0)  # on pictures this small, threads cost more than they save
     judge = Judge(settings.ignore)
     with ExitStack() as stack:
         video = stack.enter_context(Video(arguments.video))

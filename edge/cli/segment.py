@@ -3,6 +3,8 @@
 from argparse import Namespace
 from contextlib import ExitStack
 
+import cv2
+
 from core.refine.examine import segment
 from edge.errors import UsageError
 from edge.outputs.progress import progress
@@ -12,6 +14,7 @@ from edge.sources.video import Video
 
 
 def main(arguments: Namespace, settings: Settings) -> int:
+    cv2.setNumThreads(0)  # on pictures this small, threads cost more than they save
     with ExitStack() as stack:
         video = stack.enter_context(Video(arguments.video))
         if not (arguments.masks or arguments.render):

@@ -1,6 +1,5 @@
 """The masks and the side-by-side video that `refine` and `segment` write."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -21,9 +20,7 @@ class Outputs:
         self._masks = MaskFolder(masks, video.source_size) if masks else None
         self._movie = stack.enter_context(Movie(render, video.fps)) if render else None
 
-    def write(
-        self, time_s: float, picture: Picture, mask: Mask, background: Callable[[], Floats] | None = None
-    ) -> None:
+    def write(self, time_s: float, picture: Picture, mask: Mask, background: Floats | None = None) -> None:
         if self._masks:
             self._masks.write(as_image(mask))
         if self._movie:
@@ -31,5 +28,5 @@ class Outputs:
             outlines, _ = cv2.findContours(as_image(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
             outlined = cv2.drawContours(shown.copy(), outlines, -1, CONFIRMED, 1 + mask.shape[1] // 500)
             alone = np.where(mask[..., None], shown, np.uint8(BACKDROP))
-            scene = [as_bgr(background())] if background else []
+            scene = [] if background is None else [as_bgr(background)]
             self._movie.write(np.hstack([shown, *scene, outlined, alone]), time_s)
