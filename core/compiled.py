@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 from numba import njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
+from numba.core.types import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -64,7 +65,11 @@ class _Cache(FunctionCache):
 
 
 def _compile(function: Function, **options: Any) -> Any:
-    return njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    dispatcher = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    # Numba would compile the function anew for every constant that another kernel passes it.
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda types, keywords: resolve([unliteral(kind) for kind in types], keywords)
+    return dispatcher
 
 
 def kernel(function: Function, **options: Any) -> Function:

@@ -11,9 +11,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from core.compiled import inner
 from core.lanes import LANES
 
 Array: TypeAlias = NDArray[Any]
+View = tuple[int, int, int, int]
+"""Left, top, right, bottom."""
 
 TILE_WIDTH = LANES  # pixels
 TILE_HEIGHT = 8  # pixels
@@ -30,6 +33,11 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
+
+
+@inner
+def chroma_row(picture: Array, row: int) -> int:
+    return picture.shape[0] // 3 * 2 + (row >> 1)
 
 
 class Bits:
@@ -65,3 +73,9 @@ class Grid:
 
     def bits(self) -> Bits:
         return Bits(self.rows, self.stride)
+
+    def box(self, view: View) -> Bits:
+        left, top, right, bottom = view
+        bits, line = self.bits(), (1 << right) - (1 << left)
+        bits.words[top:bottom] = np.frombuffer(line.to_bytes(self.stride // 8, "little"), np.uint64)
+        return bits

@@ -277,6 +277,14 @@ def store(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> ir.Val
     return context.get_dummy_value()
 
 
+@_primitive(types.none, types.Array, types.BaseTuple)
+def prefetch(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> ir.Value:
+    """prefetch(array, index): start bringing that place into the cache. It need not exist."""
+    place = builder.bitcast(_address(context, builder, call.args, values, _BYTES), _BYTE.as_pointer())
+    _llvm(builder, "prefetch.p0", ir.VoidType(), place, _INT(0), _INT(3), _INT(1))
+    return context.get_dummy_value()
+
+
 @_primitive(types.int64, types.Integer)
 def count_bits(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> ir.Value:
     return builder.ctpop(context.cast(builder, values[0], call.args[0], types.uint64))

@@ -11,6 +11,7 @@ class Methods(NamedTuple):
     noise: bool = True
     shake: bool = True
     outlines: bool = True
+    sway: bool = True
     clutter: bool = True
     holding: bool = True
     filling: bool = True

@@ -11,24 +11,20 @@ from core.background.mixture import (
     U,
     V,
     Y,
-    chroma_row,
     distance,
     read_mode,
     sample,
 )
 from core.compiled import inner, live_kernel
-from core.grid import TILE_HEIGHT, TILE_WIDTH, Array
-from core.lanes import ONE, Lanes, from_bits, least, load, most, pair_sums, select, splat, store, to_bits, total
+from core.grid import TILE_HEIGHT, TILE_WIDTH, Array, chroma_row
+from core.lanes import ONE, Lanes, least, load, most, pair_sums, select, splat, store, to_bits, total
 
 SCORE_ONE = 32  # the score of a pixel that lies exactly at its tolerance
 SCORE_CAP = 56  # so that one glint cannot carry its neighbours
-SUSPECT_SCORE = 22
-SUSPECT_SUM = 150  # of scores above SUSPECT_SCORE in a tile
+SUSPECT_SCORE = 22  # a tile is active when its pixels exceed this
+SUSPECT_SUM = 150  # by this much in all
 WINDOW = 5  # pixels
-CHANGED_SCORE = 32
-STILL_CHANGED_SCORE = 24  # where an object was a frame ago
-HALO_SHARE = 7  # sixteenths
-TEXTURE_GAIN = 4  # eighths
+HALO_SHARE = 6  # sixteenths
 LONGEST_GAP = 127  # grey levels; keeps the product with a keenness within 16 bits
 
 
@@ -50,14 +46,17 @@ def _difference(picture: Array, background: Array, row: int, x: int) -> Lanes:
 
 @inner
 def _screen(picture: Array, background: Array, keenness: Array, top: int, keenest: int, excess: Array) -> None:
-    """Add up, column by column, the high scores in a row of tiles."""
-    excess[:] = 0
+    """Add up, column by column, the high scores in a row of tiles. Pixels are scored in upright pairs."""
+    excess.fill(0)
     for row in range(top, top + TILE_HEIGHT, 2):
         for x in range(TILE_WIDTH, len(excess) - TILE_WIDTH, TILE_WIDTH):
             chroma = _chroma_gap(picture, background, row, x)
-            upper = _score(abs(_difference(picture, background, row, x)) + chroma, keenness, row, x, keenest)
-            lower = _score(abs(_difference(picture, background, row + 1, x)) + chroma, keenness, row + 1, x, keenest)
-            store(excess, (x,), load(excess, (x,)) + most(upper, SUSPECT_SCORE) + most(lower, SUSPECT_SCORE))
+            luma = abs(_difference(picture, background, row, x)) + abs(_difference(picture, background, row + 1, x))
+            store(
+                excess,
+                (x,),
+                load(excess, (x,)) + most(_score((luma >> 1) + chroma, keenness, row, x, keenest), SUSPECT_SCORE),
+            )
 
 
 @inner
@@ -72,9 +71,9 @@ def _gap_to_other_modes(group: Array, picture: Array, row: int, x: int) -> Lanes
 
 @live_kernel
 def score_tiles(
-    model: Array,
-    tiles: Array,
     picture: Array,
+    model: Array,
+    layered: Array,
     background: Array,
     keenness: Array,
     keenest: int,
@@ -89,7 +88,7 @@ def score_tiles(
         _screen(picture, background, keenness, down * TILE_HEIGHT, keenest, excess)
         for across in range(1, active.shape[1] - 1):
             top, x = down * TILE_HEIGHT, across * TILE_WIDTH
-            if total(load(excess, (x,))) <= SUSPECT_SUM + SUSPECT_SCORE * TILE_WIDTH * TILE_HEIGHT:
+            if total(load(excess, (x,))) * 2 <= SUSPECT_SUM + SUSPECT_SCORE * TILE_WIDTH * TILE_HEIGHT:
                 if active[down, across]:
                     active[down, across] = False
                     for row in range(top, top + TILE_HEIGHT):
@@ -101,12 +100,11 @@ def score_tiles(
             for row in range(top, top + TILE_HEIGHT):
                 gap = abs(_difference(picture, background, row, x)) + _chroma_gap(picture, background, row, x)
                 store(gaps, (row, x), gap)
-                sideways = _difference(picture, background, row, x + 1) - _difference(picture, background, row, x - 1)
-                upright = _difference(picture, background, row + 1, x) - _difference(picture, background, row - 1, x)
-                gap += least(((abs(sideways) + abs(upright)) * TEXTURE_GAIN) >> 3, gap)
-                if tiles[down, across].layered:
-                    gap = least(gap, _gap_to_other_modes(model[down, across, row - top], picture, row, x))
-                store(scores, (row, x), _score(gap, keenness, row, x, keenest))
+                score = _score(gap, keenness, row, x, keenest)
+                if layered[down, across] >> (row - top) & 1 and to_bits(score > SCORE_ONE):
+                    gap = _gap_to_other_modes(model[down, across, row - top], picture, row, x)
+                    score = least(score, _score(gap, keenness, row, x, keenest))
+                store(scores, (row, x), score)
     return count
 
 
@@ -122,14 +120,13 @@ def _row_peak(gaps: Array, row: int, x: int) -> Lanes:
 
 
 @live_kernel
-def decide(scores: Array, gaps: Array, active: Array, before: Array, strictness: float, changed: Array) -> None:
-    """Set the bits of pixels whose neighbourhood scores highly. `before` holds the last frame's objects.
+def decide(active: Array, scores: Array, gaps: Array, strictness: float, changed: Array) -> None:
+    """Set the bits of pixels whose neighbourhood scores highly.
 
     Blur gives a bold object a halo, so a pixel must also have a fair share of its strongest neighbour's gap.
     """
-    fresh = int(CHANGED_SCORE * WINDOW * WINDOW * strictness)
-    known = int(STILL_CHANGED_SCORE * WINDOW * WINDOW * strictness)
-    changed[:] = 0
+    needed = int(SCORE_ONE * WINDOW * WINDOW * strictness)
+    changed.fill(0)
     for down in range(1, active.shape[0] - 1):
         for across in range(1, active.shape[1] - 1):
             if not active[down, across]:
@@ -140,7 +137,7 @@ def decide(scores: Array, gaps: Array, active: Array, before: Array, strictness:
             above, level = _row_peak(gaps, top - 1, x), _row_peak(gaps, top, x)
             for row in range(top, top + TILE_HEIGHT):
                 e, below = _row_sum(scores, row + 2, x), _row_peak(gaps, row + 1, x)
-                high = a + b + c + d + e > select(from_bits(before[row, across]), known, fresh)
+                high = a + b + c + d + e > needed
                 bold = load(gaps, (row, x)) * 16 >= most(most(above, below), level) * HALO_SHARE
                 changed[row, across] = to_bits(high & bold)
                 a, b, c, d, above, level = b, c, d, e, level, below

@@ -8,10 +8,12 @@ from numba import types
 
 from core.compiled import inner, live_kernel
 from core.grid import GREY, TILE_HEIGHT, TILE_WIDTH, Array, Grid
-from core.lanes import LANES, load, load_interleaved, store
+from core.lanes import LANES, load, load_interleaved, prefetch, store
 from core.results import Image, Planes
 
 STEPS = 4  # a shift is a whole number of these parts of a pixel
+
+AHEAD = 4  # rows; the frame comes from main memory
 
 _PLANE = types.Array(types.uint8, 2, "A", readonly=True)
 
@@ -73,6 +75,7 @@ def _copy_luma(luma: Array, picture: Array, line: Array, shift_x: int, shift_y: 
         row = y + TILE_HEIGHT
         for x in range(0, end, LANES):
             at = margin + x + across
+            prefetch(luma, (bottom + AHEAD, x))
             smooth = load(line, (at - 1,)) * left + load(line, (at,)) * 4 + load(line, (at + 1,)) * right
             store(picture, (row, x + TILE_WIDTH), (smooth + 32) >> 6)
         picture[row, TILE_WIDTH - 1] = picture[row, TILE_WIDTH]
@@ -83,16 +86,21 @@ def _copy_luma(luma: Array, picture: Array, line: Array, shift_x: int, shift_y: 
 def _copy_chroma(u: Array, v: Array, picture: Array, columns: int, shift_x: int, shift_y: int) -> None:
     height, width = u.shape
     across, down = (shift_x + STEPS) // (2 * STEPS), (shift_y + STEPS) // (2 * STEPS)
-    rows = picture.shape[0] * 2 // 3
+    rows, padded = picture.shape[0] * 2 // 3, -(-2 * columns // TILE_WIDTH) * TILE_WIDTH // 2
     for y in range(rows // 2 - TILE_HEIGHT):
         source, row = _clamp(y + down, height), rows + y + TILE_HEIGHT // 2
-        for x in range(0, columns, LANES // 2):
-            if 0 <= x + across <= width - LANES // 2:
-                store(picture, (row, 2 * x + TILE_WIDTH), load_interleaved(u, v, (source, x + across)))
-            else:
-                for edge in range(x, x + LANES // 2):
-                    picture[row, 2 * edge + TILE_WIDTH] = u[source, _clamp(edge + across, width)]
-                    picture[row, 2 * edge + TILE_WIDTH + 1] = v[source, _clamp(edge + across, width)]
+        first, last = max(-across, 0), min(width - across, columns)
+        if last - first < LANES // 2:
+            last = first = 0
+        for start in range(first, last, LANES // 2):
+            x = min(start, last - LANES // 2)
+            prefetch(u, (source + AHEAD, x))
+            prefetch(v, (source + AHEAD, x))
+            store(picture, (row, 2 * x + TILE_WIDTH), load_interleaved(u, v, (source, x + across)))
+        for edge in range(last - first, padded):  # those before `first`, and from `last` on
+            x = edge - (last - first) if edge < last else edge
+            picture[row, 2 * x + TILE_WIDTH] = u[source, _clamp(x + across, width)]
+            picture[row, 2 * x + TILE_WIDTH + 1] = v[source, _clamp(x + across, width)]
 
 
 @live_kernel

@@ -1,4 +1,4 @@
-"""Measures changes of light on a coarse grid, and relights the model to match.
+"""Measures changes of light on a coarse grid.
 
 Light multiplies what is there, and varies smoothly. So a cell has a say only if one gain explains its texture; the
 median of its neighbours' gains is then trusted, and cells hidden by objects take theirs from around them.
@@ -8,21 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.background.mixture import LEVEL, MODE_FIELDS, MODES, U, V, Y, chroma_row, show_strongest
 from core.compiled import inner, live_kernel
-from core.grid import BLACK, GREY, TILE_HEIGHT, TILE_WIDTH, WHITE, Array, Grid
+from core.grid import BLACK, GREY, TILE_HEIGHT, TILE_WIDTH, Array, Grid, chroma_row
 from core.lanes import (
     LANES,
-    Lanes,
     alternate,
     count_bits,
     least,
     load,
-    most,
     scale,
-    select,
     splat,
-    store,
     total,
 )
 
@@ -31,31 +26,33 @@ SAMPLE_ROWS = 4  # per cell
 FLOOR = BLACK - 3  # luma; a little below black, so that near-black cells have a gain near 1
 GAIN_ONE = 4096
 MOST_GAIN = 7.0
-DEEPEST_SHADE = 0.45
+DEEPEST_SHADE = 0.55  # a sudden gain below this is an object,
+DARKENED = 0.75  # unless gains are below this
+EVERYWHERE = 0.75  # in this share of the cells
+
 CHANGED_GAIN = 0.04
 CHANGED_TINT = 2.0  # chroma levels
-WIDESPREAD = 0.1  # of the cells
-NEGLIGIBLE_GAIN = 0.008
-NEGLIGIBLE_TINT = 0.005  # of the luma
+WIDESPREAD = 0.15  # of the cells
+LEAST_NEIGHBOURS = 4  # known cells among nine
+
+# What a gain may leave unexplained.
 UNEXPLAINED_TEXTURE = 0.5  # of the cell's own
 UNEXPLAINED_LUMA = 0.05  # of the cell's own
+UNEXPLAINED_NOISE = 2.0  # times the noise
+MOST_NOISE = 3.0  # grey levels
 UNEXPLAINED_TINT = 12.0  # chroma levels
+
 COLOURFUL = 1.2  # mean chroma levels
-NOISE_ALLOWANCE = 2.0
-MOST_NOISE = 3.0
-EVERYWHERE = 0.75
-LEAST_NEIGHBOURS = 4
-NOISE_QUANTILE = 0.25
+NOISE_QUANTILE = 0.25  # of the cells
 NOISE_BINS_PER_LEVEL = 8
-BRIGHTEST = 2 * WHITE  # the model remembers what the sensor clips
+NOISIEST = 32  # grey levels
 
 GAIN, BLUE, RED, KNOWN, RESIDUAL, TEXTURE, COVERED, LUMA = range(8)  # the first three are 0 for no change
 SAMPLES = SAMPLE_ROWS * LANES
-_RAMP = np.arange(LANES, dtype=np.int16) * 2048 + 1024
 
 
 class Survey(NamedTuple):
-    """Of the parts of the frame that no object hides. All but `noise` are shares of the cells."""
+    """All but `noise` are shares of the cells."""
 
     noise: float
     """What gain leaves unexplained in the calmest cells, in grey levels."""
@@ -128,12 +125,12 @@ def _survey(
 ) -> tuple[float, float, float, float, float]:
     rows, columns = cells.shape[1:]
     colourful = usually_colourful = darkened = 0
-    bins[:] = 0
+    bins.fill(0)
     for down in range(rows):
         for across in range(columns):
             now, usually = _measure_cell(picture, background, hidden, cell, width, height, down, across, cells)
             colourful, usually_colourful = colourful + now, usually_colourful + usually
-            darkened += cells[GAIN, down, across] < -0.25
+            darkened += cells[GAIN, down, across] < DARKENED - 1
             bins[min(int(cells[RESIDUAL, down, across] * NOISE_BINS_PER_LEVEL), len(bins) - 1)] += 1
     share = 1 / (rows * columns)
     noise = _quantile(bins, rows * columns, NOISE_QUANTILE)
@@ -145,7 +142,7 @@ def _survey(
             tint = (abs(cells[BLUE, down, across]) + abs(cells[RED, down, across])) * luma
             allowed = UNEXPLAINED_TEXTURE * cells[TEXTURE, down, across]
             if not cells[COVERED, down, across]:  # under an object, only texture that shows through is proof
-                allowed += UNEXPLAINED_LUMA * luma + NOISE_ALLOWANCE * min(noise, MOST_NOISE)
+                allowed += UNEXPLAINED_LUMA * luma + UNEXPLAINED_NOISE * min(noise, MOST_NOISE)
             known = residual < allowed and tint < UNEXPLAINED_TINT and gain + 1 > darkest
             cells[KNOWN, down, across] = known
             unexplained += not (known or cells[COVERED, down, across])
@@ -174,7 +171,7 @@ def _median_around(values: Array, known: Array, down: int, across: int, sorted_v
 def _smooth(cells: Array, field: Array, scratch: Array) -> float:
     """Fill `field` from the cells' medians, then grow it into the gaps. Returns the share of it that has changed."""
     rows, columns = cells.shape[1:]
-    field[KNOWN] = 0
+    field.fill(0)
     source, needed, changed = cells, LEAST_NEIGHBOURS, 0
     while True:
         filled = 0
@@ -188,7 +185,7 @@ def _smooth(cells: Array, field: Array, scratch: Array) -> float:
                         # Never against a cell's own change, or beyond it: repeated medians would breed stripes.
                         own = cells[part, down, across]
                         median = min(max(median, min(own, 0.0)), max(own, 0.0))
-                    field[part, down, across] = median
+                    field[part, down, across] = median if count >= needed else 0.0
                 if count >= needed:
                     field[KNOWN, down, across] = 2
                     filled += 1
@@ -202,98 +199,25 @@ def _smooth(cells: Array, field: Array, scratch: Array) -> float:
         source, needed = field, 1
 
 
-@inner
-def _between_cells(plane: Array, cell: int, row: int, x: int) -> float:
-    down = min(max((row - TILE_HEIGHT + 0.5) / cell - 0.5, 0), plane.shape[0] - 1)
-    across = min(max((x - TILE_WIDTH) / cell - 0.5, 0), plane.shape[1] - 1)
-    top, left = int(down), int(across)
-    bottom, right = min(top + 1, plane.shape[0] - 1), min(left + 1, plane.shape[1] - 1)
-    upper = plane[top, left] + (plane[top, right] - plane[top, left]) * (across - left)
-    lower = plane[bottom, left] + (plane[bottom, right] - plane[bottom, left]) * (across - left)
-    return upper + (lower - upper) * (down - top)
-
-
-@inner
-def _along_row(plane: Array, cell: int, row: int, x: int, unit: int) -> Lanes:
-    left = int(unit * _between_cells(plane, cell, row, x))
-    right = int(unit * _between_cells(plane, cell, row, x + TILE_WIDTH))
-    return left + scale(splat(right - left), load(_RAMP, (0,)))
-
-
-@inner
-def _top_and_step(plane: Array, cell: int, top: int, x: int, unit: int) -> tuple[Lanes, Lanes]:
-    first = _along_row(plane, cell, top, x, unit)
-    return first, scale(_along_row(plane, cell, top + TILE_HEIGHT, x, unit) - first, 32768 // TILE_HEIGHT)
-
-
-@inner
-def _amplified(value: Lanes, gain: Lanes, limit: int) -> Lanes:
-    """The product is taken in two parts, so that a gain near 1 loses no precision and a large one cannot overflow."""
-    coarse = scale(value, gain)
-    exact = value + scale(value, least(gain - GAIN_ONE, GAIN_ONE - 1) * 8)
-    bounded = most(least(coarse, limit // 8), -limit // 8) * 8
-    return select((gain < 2 * GAIN_ONE) & (abs(coarse) < limit // 8), exact, bounded)
-
-
-@live_kernel
-def _relight(model: Array, background: Array, field: Array, cell: int) -> None:
-    floor = FLOOR * LEVEL
-    for down in range(1, model.shape[0] - 1):
-        for across in range(1, model.shape[1] - 1):
-            top, x = down * TILE_HEIGHT, across * TILE_WIDTH
-            gain, gain_step = _top_and_step(field[GAIN], cell, top, x, GAIN_ONE)
-            gain += GAIN_ONE
-            blue, blue_step = _top_and_step(field[BLUE], cell, top, x, GAIN_ONE)
-            red, red_step = _top_and_step(field[RED], cell, top, x, GAIN_ONE)
-            if (
-                total(abs(gain - GAIN_ONE)) < NEGLIGIBLE_GAIN * GAIN_ONE * LANES
-                and total(abs(blue) + abs(red)) < NEGLIGIBLE_TINT * GAIN_ONE * LANES
-            ):
-                continue
-            for line in range(TILE_HEIGHT):
-                group = model[down, across, line]
-                for at in range((MODES - 1) * MODE_FIELDS, -1, -MODE_FIELDS):
-                    light = _amplified(most(load(group, (at + Y, 0)) - floor, 0), gain, BRIGHTEST * LEVEL)
-                    u = _amplified(load(group, (at + U, 0)) - GREY * LEVEL, gain, GREY * LEVEL)
-                    v = _amplified(load(group, (at + V, 0)) - GREY * LEVEL, gain, GREY * LEVEL)
-                    u += scale(light, most(least(blue, GAIN_ONE // 4), -GAIN_ONE // 4) * 8) + GREY * LEVEL
-                    v += scale(light, most(least(red, GAIN_ONE // 4), -GAIN_ONE // 4) * 8) + GREY * LEVEL
-                    y, u, v = (
-                        least(light + floor, 255 * LEVEL),
-                        most(least(u, 255 * LEVEL), 0),
-                        most(least(v, 255 * LEVEL), 0),
-                    )
-                    store(group, (at + Y, 0), y)
-                    store(group, (at + U, 0), u)
-                    store(group, (at + V, 0), v)
-                show_strongest(background, top + line, x, y, u, v)
-                gain, blue, red = gain + gain_step, blue + blue_step, red + red_step
-
-
 class Light:
     def __init__(self, grid: Grid) -> None:
-        self._grid = grid
-        self._cell = TILE_WIDTH * max(1, round(grid.span / CELLS_PER_SPAN / TILE_WIDTH))
-        shape = (-(-grid.height // self._cell), -(-grid.width // self._cell))
-        self._cells = np.zeros((LUMA + 1, *shape))
-        self._field = np.zeros((KNOWN + 1, *shape))
-        self._bins = np.zeros(32 * NOISE_BINS_PER_LEVEL, np.int64)
+        self._size = grid.width, grid.height
+        self.cell = TILE_WIDTH * max(1, round(grid.span / CELLS_PER_SPAN / TILE_WIDTH))
+        shape = (-(-grid.height // self.cell), -(-grid.width // self.cell))
+        self._cells, self._field = np.zeros((LUMA + 1, *shape)), np.zeros((KNOWN + 1, *shape))
+        self._bins = np.zeros(NOISIEST * NOISE_BINS_PER_LEVEL, np.int64)
         self._scratch = np.zeros(9)
 
     def survey(self, picture: Array, background: Array, hidden: Array) -> Survey:
-        grid = self._grid
-        return Survey(
-            *_survey(picture, background, hidden, self._cell, grid.width, grid.height, self._cells, self._bins)
-        )
+        return Survey(*_survey(picture, background, hidden, self.cell, *self._size, self._cells, self._bins))
 
-    def follow(self, survey: Survey, model: Array, background: Array) -> float:
-        """Relight the model if the last survey found a widespread change. Returns its typical size, as a gain less 1."""
-        if survey.changed < WIDESPREAD or _smooth(self._cells, self._field, self._scratch) < WIDESPREAD:
-            return 0.0
-        _relight(model, background, self._field, self._cell)
-        return float(np.abs(np.log1p(self._field[GAIN])).mean())
+    def widespread_change(self, survey: Survey, insist: bool) -> Array | None:
+        """The field of changes that the last survey found, unless they were too few to be light."""
+        if not insist and survey.changed < WIDESPREAD:
+            return None
+        return self._field if _smooth(self._cells, self._field, self._scratch) >= WIDESPREAD or insist else None
 
-    def expose(self, gain: float, blue: float, red: float, model: Array, background: Array) -> None:
-        """Relight the whole model by a change that the camera has reported."""
-        self._field[GAIN], self._field[BLUE], self._field[RED] = min(gain, MOST_GAIN) - 1, blue, red
-        _relight(model, background, self._field, self._cell)
+    def even_field(self, gain: float, blue: float, red: float) -> Array:
+        changes = np.clip([gain, blue, red], -1, [MOST_GAIN - 1, 1, 1])
+        self._field[:KNOWN] = changes[:, None, None]
+        return self._field

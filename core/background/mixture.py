@@ -8,7 +8,7 @@ planes that every frame is tested against: the strongest mode as a picture, and 
 import numpy as np
 
 from core.compiled import inner, live_kernel
-from core.grid import BLACK, GREY, TILE_HEIGHT, TILE_WIDTH, Array, Grid, aligned_zeros
+from core.grid import BLACK, GREY, TILE_HEIGHT, TILE_WIDTH, Array, Grid, aligned_zeros, chroma_row
 from core.lanes import (
     LANES,
     ONE,
@@ -22,6 +22,7 @@ from core.lanes import (
     load,
     most,
     odds,
+    prefetch,
     quotient,
     scale,
     select,
@@ -50,23 +51,17 @@ FIRST_RATE = int(0.004 * RATE_ONE)
 LEAST_RATE = int(0.0028 * RATE_ONE)
 MOST_RATE = int(0.0168 * RATE_ONE)
 RATE_STEP = round(0.004 / 100 * RATE_ONE)  # per unit of feedback
+FORMING_TICKS = 200  # the paper's N
 LONGEST_RUN = 20  # ticks
-LONGEST_STEP = 40  # ticks; a longer gap between lessons counts as this
+LONGEST_STEP = 64  # ticks; a longer gap between lessons counts as this
 
 KEEN_ONE = 1024  # keenness is this over the tolerance in grey levels
 BASE_TOLERANCE = 320  # 64ths of a level
 BRIGHT_TOLERANCE = 1300  # fraction of the luma
-UNREST_GAIN = 16  # eighths
-UNREST_RISE = 100  # fraction per tick
-UNREST_FALL = 100  # fraction per tick
+UNREST_GAIN = 2  # times the mean distance from the background
+UNREST_RATE = 100  # fraction per tick
+FIRST_UNREST = 3 * LEVEL
 MOST_TOLERANCE = 100 * LEVEL
-
-# What `learn` is to do with a tile, and what it found there.
-TILE = np.dtype([("ticks", np.int32), ("layered", np.bool_)], align=True)
-
-
-def new_model(grid: Grid) -> Array:
-    return aligned_zeros((grid.tiles_down, grid.tiles_across, TILE_HEIGHT, FIELDS, LANES), np.int16)
 
 
 @inner
@@ -149,7 +144,7 @@ def _feed_back(group: Array, familiar: Flags, held: Flags, ticks: int) -> Lanes:
     rate = select(held, rate, least(most(rate + feedback, LEAST_RATE), MOST_RATE))
     store(group, (RUN, 0), select(held | (abs(run) > LONGEST_RUN), 0, run))
     store(group, (RATE, 0), rate)
-    return ((rate + 8) >> 4) * ticks
+    return least((rate + 8) >> 4, ONE // 2 // ticks) * ticks
 
 
 @inner
@@ -199,16 +194,16 @@ def _update(
 def _tolerance(luma: Lanes, unrest: Lanes) -> Lanes:
     """The distance at which a pixel counts as changed."""
     steady = BASE_TOLERANCE + scale(most(luma - BLACK * LEVEL, 0), BRIGHT_TOLERANCE)
-    return least(most(steady, (unrest >> 3) * UNREST_GAIN), MOST_TOLERANCE)
+    return least(most(steady, unrest * UNREST_GAIN), MOST_TOLERANCE)
 
 
 @inner
 def _settle(group: Array, luma: Lanes, nearest: Lanes, calm: Flags, ticks: int, forming: int) -> Lanes:
-    """Follow the upper range of the distances that the background itself produces. Returns the keenness."""
+    """Follow the distances that the background itself produces. Returns the keenness."""
     unrest = load(group, (UNREST, 0))
     # Bounded, so that one passer-by cannot deafen a pixel.
     change = least(nearest, _tolerance(luma, unrest) * 2) - unrest
-    pace = most(select(change > 0, min(UNREST_RISE * ticks, ONE), UNREST_FALL * ticks), forming)
+    pace = max(UNREST_RATE * ticks, forming)
     unrest = least(unrest + select(calm, 0, scale(change, pace)), MOST_TOLERANCE // 2)
     store(group, (UNREST, 0), unrest)
     return quotient(splat(KEEN_ONE * LEVEL // 256), _tolerance(luma, unrest)) >> 7
@@ -222,67 +217,73 @@ def show_strongest(background: Array, row: int, x: int, y: Lanes, u: Lanes, v: L
 
 
 @inner
-def chroma_row(picture: Array, row: int) -> int:
-    return picture.shape[0] // 3 * 2 + (row >> 1)
-
-
-@inner
 def sample(picture: Array, row: int, x: int) -> tuple[Lanes, Lanes, Lanes]:
     chroma = load(picture, (chroma_row(picture, row), x)) << LEVEL_BITS
     return load(picture, (row, x)) << LEVEL_BITS, evens(chroma), odds(chroma)
 
 
 @live_kernel
-def learn(
+def teach(
     model: Array,
-    tiles: Array,
+    owed: Array,
+    layered: Array,
+    strongest: Array,
+    keenness: Array,
     picture: Array,
     held: Array,
     absorbed: Array,
-    background: Array,
-    keenness: Array,
     follow: int,
     age_ticks: int,
     adaptive: bool,
 ) -> None:
-    """Teach each tile that is owed `ticks`.
-
-    Pixels set in `held` learn nothing. Those set in `absorbed` become the background at once, and elsewhere the
-    strongest mode moves at least the fraction `follow` towards the picture. `age_ticks` is 0 once the model has formed.
-    """
-    for down in range(1, tiles.shape[0] - 1):
-        for across in range(1, tiles.shape[1] - 1):
-            tile = tiles[down, across]
-            if tile.ticks == 0:
+    for down in range(1, owed.shape[0] - 1):
+        for across in range(1, owed.shape[1] - 1):
+            ticks = min(owed[down, across], LONGEST_STEP)
+            if ticks == 0:
                 continue
-            ticks = min(tile.ticks, LONGEST_STEP)
             forming = min(ONE // 2, 2 * ONE * ticks // (3 * age_ticks)) if age_ticks else 0
-            x, lightest = across * TILE_WIDTH, splat(ONE)
+            x, layers = across * TILE_WIDTH, 0
             for line in range(TILE_HEIGHT):
                 row, group = down * TILE_HEIGHT + line, model[down, across, line]
+                for field in range(0, FIELDS, 2):
+                    prefetch(group, (field + 2 * FIELDS, 0))
                 y, u, v = sample(picture, row, x)
-                taken = from_bits(absorbed[row, across])
-                kept = from_bits(held[row, across]) & ~taken
-                pull = select(taken, ONE, select(kept, 0, follow))
+                kept, taken = from_bits(held[row, across]), from_bits(absorbed[row, across])
+                pull = select(kept, 0, select(taken, ONE, follow))
                 first, nearest = _update(group, y, u, v, kept, pull, ticks, forming, adaptive)
                 store(keenness, (row, x), _settle(group, first[Y], nearest, kept | taken, ticks, forming))
-                show_strongest(background, row, x, first[Y], first[U], first[V])
-                lightest = least(lightest, first[WEIGHT])
-            tile.layered = to_bits(lightest < BACKGROUND_WEIGHT) != 0
+                show_strongest(strongest, row, x, first[Y], first[U], first[V])
+                layers |= (to_bits(first[WEIGHT] < BACKGROUND_WEIGHT) != 0) << line
+            layered[down, across] = layers
 
 
-def clear(model: Array) -> None:
-    """Forget everything. The next lesson should absorb every pixel."""
-    fields = np.zeros((FIELDS, 1), np.int16)
-    modes = fields[:RATE].reshape(MODES, MODE_FIELDS)
-    modes[:, U] = modes[:, V] = GREY * LEVEL
-    modes[:, SPREAD] = NEW_SPREAD
-    modes[0, WEIGHT] = ONE
-    fields[RATE] = FIRST_RATE
-    fields[UNREST] = 3 * LEVEL
-    model[:] = fields
+class Mixture:
+    def __init__(self, grid: Grid, adaptive: bool) -> None:
+        self.model = aligned_zeros((grid.tiles_down, grid.tiles_across, TILE_HEIGHT, FIELDS, LANES), np.int16)
+        self.strongest, self.keenness = grid.picture(), grid.plane()
+        self.owed = grid.tiles(np.int64)
+        """The ticks that each tile is to learn in the next lesson."""
+        self.layered = grid.tiles(np.uint8)
+        """A bit for each row of a tile in which some pixel has more than one background mode."""
+        self._adaptive = adaptive
 
+    def clear(self) -> None:
+        """Forget everything. The next lesson should absorb every pixel."""
+        fields = np.zeros((FIELDS, 1), np.int16)
+        fields[SPREAD:RATE:MODE_FIELDS] = NEW_SPREAD
+        fields[WEIGHT], fields[RATE], fields[UNREST] = ONE, FIRST_RATE, FIRST_UNREST
+        self.model[:] = fields
 
-def drain_colour(model: Array) -> None:
-    for channel in (U, V):
-        model[:, :, :, channel:RATE:MODE_FIELDS] = GREY * LEVEL
+    def drain_colour(self) -> None:
+        for channel in (U, V):
+            self.model[:, :, :, channel:RATE:MODE_FIELDS] = GREY * LEVEL
+
+    def learn(self, picture: Array, held: Array, absorbed: Array, follow: int, age_ticks: int) -> None:
+        """Teach the tiles that are owed a lesson.
+
+        Pixels set in `held` learn nothing. Others that are set in `absorbed` become the background at once, and
+        elsewhere the strongest mode moves at least the fraction `follow` towards the picture. `age_ticks` is 0 once
+        the model has formed.
+        """
+        state = self.model, self.owed, self.layered, self.strongest, self.keenness
+        teach(*state, picture, held, absorbed, follow, age_ticks * self._adaptive, self._adaptive)

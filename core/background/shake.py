@@ -13,6 +13,8 @@ PATCH_ROWS = 8  # pixels; every other one is read
 STEADY_MISFIT = 0.25  # of the patches' texture; below it the camera has not moved
 MOVED_MISFIT = 0.75  # of the misfit at rest; a shift must do at least this well
 MATCHED_MISFIT = 0.75  # of the patches' texture
+USUAL_MARGIN = 1.25  # wind and noise leave some misfit; only more than this times the usual starts a search
+USUAL_RATE = 0.1  # per frame
 REFRESH_S = 2.0
 
 
@@ -36,7 +38,7 @@ def _texture(picture: Array, top: int, x: int) -> tuple[int, int]:
 def _choose_patches(background: Array, width: int, height: int, reach: int, patches: Array) -> None:
     """In each part of the frame, take the patch with the most texture in its weaker direction."""
     room_x, room_y = width - 2 * reach - TILE_WIDTH - 2, height - 2 * reach - PATCH_ROWS - 2
-    patches[:] = 0
+    patches.fill(0)
     for y in range(0, room_y, TILE_HEIGHT):
         for x in range(0, room_x, TILE_WIDTH):
             part = y * PATCHES_ACROSS // room_y * PATCHES_ACROSS + x * PATCHES_ACROSS // room_x
@@ -71,9 +73,9 @@ def _fraction(before: float, best: float, after: float) -> int:
 
 
 @live_kernel
-def _find_shift(picture: Array, background: Array, patches: Array, reach: int) -> tuple[int, int, float]:
+def _find_shift(picture: Array, background: Array, patches: Array, reach: int, steady: float) -> tuple[int, int, float]:
     at_rest = _misfit(picture, background, patches, 0, 0)
-    if at_rest < STEADY_MISFIT:
+    if at_rest < steady:
         return 0, 0, at_rest
     best, best_x, best_y = at_rest, 0, 0
     limit, step = (reach - 2) // 2 * 2, 2
@@ -101,7 +103,7 @@ class Shake:
         self._grid = grid
         self.reach = max(4, round(REACH * grid.span))
         self._patches = np.zeros((PATCHES_ACROSS**2, 4), np.int64)
-        self.misfit = 0.0
+        self._usual_misfit = 0.0
         self.forget()
 
     def forget(self) -> None:
@@ -112,5 +114,7 @@ class Shake:
         if time_s - self._chosen_s > REFRESH_S:
             _choose_patches(background, self._grid.width, self._grid.height, self.reach, self._patches)
             self._chosen_s = time_s
-        dx, dy, self.misfit = _find_shift(picture, background, self._patches, self.reach)
+        steady = min(max(STEADY_MISFIT, USUAL_MARGIN * self._usual_misfit), MATCHED_MISFIT)
+        dx, dy, misfit = _find_shift(picture, background, self._patches, self.reach, steady)
+        self._usual_misfit += (misfit - self._usual_misfit) * USUAL_RATE
         return dx, dy

@@ -9,6 +9,7 @@ from core.grid import Array
 from core.lanes import LANES, from_bits, load, select, store
 from core.regions.blobs import OBJECT, begin, extend
 
+MAX_BODIES = 256
 VALLEY = 0.67  # of the lower of two peaks
 UPRIGHT = 1.2  # height over width, on both sides of a valley
 NARROWEST = 0.15  # width over height
@@ -18,7 +19,7 @@ LEAST_PEAK = 0.45  # of the blob's highest column
 
 @inner
 def _column_heights(blob: Array, runs: Array, label: int, bare: Array, heights: Array) -> None:
-    heights[blob.left // LANES * LANES : blob.right + LANES] = 0
+    heights[blob.left // LANES * LANES : blob.right + LANES].fill(0)
     for run in runs:
         if run.label == label:
             for group in range(run.start // LANES, (run.stop - 1) // LANES + 1):
@@ -76,7 +77,7 @@ def find_bodies(blobs: Array, runs: Array, bare: Array, heights: Array, bodies: 
             left, right, _ = _trimmed(heights, start, stop)
             body = bodies[count]
             begin(body)
-            body.kind, body.doubt, body.parent = OBJECT, blob.doubt, label
+            body.sway, body.parent = blob.sway, label
             for run in own_runs:
                 if run.label == label and run.start < right and run.stop > left:
                     extend(body, run.row, max(run.start, left), min(run.stop, right))

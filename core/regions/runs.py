@@ -33,6 +33,15 @@ def find_runs(words: Array, runs: Array) -> int:
 
 
 @inner
+def first_touching(runs: Array, above: int, at: int) -> int:
+    """Skip from `above` to the first run that may touch run `at` from the row above."""
+    run = runs[at]
+    while runs[above].row < run.row - 1 or (runs[above].row < run.row and runs[above].stop <= run.start):
+        above += 1
+    return above
+
+
+@inner
 def _root(runs: Array, at: int) -> int:
     while runs[at].label != at:
         runs[at].label = runs[runs[at].label].label
@@ -47,9 +56,7 @@ def label_runs(runs: Array, count: int) -> int:
     for at in range(count):
         run = runs[at]
         run.label = at
-        while runs[above].row < run.row - 1 or (runs[above].row < run.row and runs[above].stop <= run.start):
-            above += 1
-        other = above
+        other = above = first_touching(runs, above, at)
         while runs[other].row < run.row and runs[other].start < run.stop:
             mine, theirs = _root(runs, at), _root(runs, other)
             runs[max(mine, theirs)].label = min(mine, theirs)

@@ -1,96 +1,90 @@
-"""The regions stage: changed pixels in; blobs, the mask and the planes that steer learning out."""
+"""The regions stage: changed pixels in; bodies, the mask and the planes that steer learning out."""
 
 import numpy as np
 
-from core.background.model import Background
-from core.compiled import live_kernel
+from core.background.stage import Background
 from core.grid import Array, Bits, Grid
 from core.lanes import LANES
 from core.methods import Methods
-from core.regions.blobs import BLOB, fill_holes, judge, measure, tidy
-from core.regions.bodies import find_bodies
-from core.regions.painting import paint, sort_runs, widen
-from core.regions.runs import RUN, set_run
+from core.morphology import Morphology
+from core.regions.blobs import BLOB, measure
+from core.regions.bodies import MAX_BODIES, find_bodies
+from core.regions.holes import HOLE, fill_holes
+from core.regions.judgement import VOTES, judge
+from core.regions.painting import paint, sort_runs
+from core.regions.runs import RUN
 
-CLOSING = 0.008  # of the frame's span
-WIDE_CLOSING = 0.02
+# Half-sides of rectangles, as fractions of the frame's span. They are tall because objects stand and shadows lie.
+BRIDGE_ACROSS = 0.005
+BRIDGE_DOWN = 0.05
+CLOSE_ACROSS = 0.004
+CLOSE_DOWN = 0.012
+
 LEAST_AREA = 0.0002  # of the frame
 LEAST_PIXELS = 12
-LARGEST_HOLE = 0.05  # of the frame
+LARGEST_HOLE = 0.02  # of the frame
 EDGE_STEP = 6  # grey levels
-EDGE_NOISE = 2.0
-MAX_BLOBS = 256
-
-
-@live_kernel
-def _fill_box(words: Array, box: tuple[int, int, int, int]) -> None:
-    words[:] = 0
-    for row in range(box[1], box[3] if box[0] < box[2] else 0):
-        set_run(words, row, box[0], box[2])
+EDGE_NOISE = 2.0  # times the noise
+HOLD_MARGIN = 2  # pixels
+ABSORB_MARGIN = 1  # pixels
 
 
 class Regions:
     def __init__(self, grid: Grid, methods: Methods) -> None:
-        self._grid, self._methods = grid, methods
+        self._grid, self._methods, self._shapes = grid, methods, Morphology(grid)
         self.mask = np.zeros((grid.height, grid.width), np.uint8)
-        self.solid, self.objects, self.held, self.absorbed = (grid.bits() for _ in range(4))
-        self._in_view, self._bare, self._scratch = grid.bits(), grid.bits(), grid.bits()
-        self._heights = np.zeros(grid.stride + LANES, np.int16)
-        self._bodies = np.zeros(MAX_BLOBS, BLOB)
-        # Tidied runs are three pixels long, and blobs three high. Untouched memory costs nothing.
-        most_runs = grid.rows * grid.stride // 4
+        self.solid, self.held, self.absorbed = grid.bits(), grid.bits(), grid.bits()
+        self._objects, self._bare, self._bridged = grid.bits(), grid.bits(), grid.bits()
+        most_runs = grid.rows * grid.stride // 2  # memory that is never touched costs nothing
         self._runs, self._gaps, self._shown = (np.zeros(most_runs, RUN) for _ in range(3))
-        self._blobs = np.zeros(most_runs, BLOB)
-        self._reach = max(1, round(CLOSING * grid.span))
-        self._view = (0, 0, 0, 0)
-        self._painted, self._painted_at = self._shown[:0], (0, 0)
+        self._blobs, self._holes, self._ballots = (np.zeros(most_runs, kind) for kind in (BLOB, HOLE, VOTES))
+        self._heights, self._bodies = np.zeros(grid.stride + LANES, np.int16), np.zeros(MAX_BODIES, BLOB)
+        self._bridge = round(BRIDGE_ACROSS * grid.span), round(BRIDGE_DOWN * grid.span)
+        self._closing = round(CLOSE_ACROSS * grid.span), round(CLOSE_DOWN * grid.span)
+        self._found = self._runs[:0], self._blobs[:0], self._bodies[:0]
+        self._painted = self._shown[:0], 0, 0
 
     def find(self, background: Background, shadow: Bits, strictness: float) -> Array:
-        """Returns the blobs."""
-        grid, solid, view = self._grid, self.solid, background.view
-        if view != self._view:
-            self._view = view
-            _fill_box(self._in_view.words, view)
-        tidy(
-            background.changed.flat,
-            shadow.flat,
-            self._in_view.flat,
-            self._bare.flat,
-            solid.flat,
-            self.absorbed.flat,
-            self._scratch.flat,
-            solid.pitch,
-            self._reach,
-            max(1, round(WIDE_CLOSING * grid.span)),
-        )
-        if self._methods.filling:
-            fill_holes(solid.words, self._runs, self._gaps, self._blobs, int(LARGEST_HOLE * grid.span**2))
-        run_count, blob_count = measure(solid.words, self._runs, self._blobs)
-        self._found = runs, blobs = self._runs[:run_count], self._blobs[:blob_count]
-        least_area = int(max(LEAST_PIXELS, LEAST_AREA * grid.span**2) * strictness)
+        """Returns the bodies."""
+        self._tidy(background.changed, shadow, background.in_view)
+        run_count, blob_count = measure(self.solid.words, self._runs, self._blobs)
+        runs, blobs = self._runs[:run_count], self._blobs[:blob_count]
+        least_area = int(max(LEAST_PIXELS, LEAST_AREA * self.mask.size) * strictness)
         edge = int(EDGE_STEP + EDGE_NOISE * background.noise)
-        judge(
-            background.picture,
-            background.previous,
-            background.expected,
-            background.scores,
-            solid.words,
-            self.objects.words,
-            runs,
-            blobs,
-            view,
-            least_area,
-            edge,
-        )
-        self._present = self._bodies[: find_bodies(blobs, runs, self._bare.groups, self._heights, self._bodies)]
-        return self._present
+        planes = background.picture, background.previous, background.expected, background.scores
+        found = self.solid.words, self._objects.words, runs, blobs, self._ballots
+        judge(*planes, *found, background.view, least_area, edge, self._methods.outlines, self._methods.sway)
+        bodies = self._bodies[: find_bodies(blobs, runs, self._bare.groups, self._heights, self._bodies)]
+        self._found = runs, blobs, bodies
+        return bodies
 
-    def conclude(self, tracks: Array, offset: tuple[int, int]) -> None:
+    def conclude(self, background: Background, tracks: Array) -> None:
         """Draw the mask and the planes, now that the tracker has had its say."""
-        paint(self.mask, self._painted, *self._painted_at, 0)
-        count = sort_runs(
-            *self._found, self._present, tracks, self.objects.words, self.held.words, self.absorbed.words, self._shown
-        )
-        self._painted, self._painted_at = self._shown[:count], offset
-        paint(self.mask, self._painted, *offset, 255)
-        widen(self.held.flat, self.absorbed.flat, self._in_view.flat, self._scratch.flat, self.held.pitch)
+        held, absorbed = self.held, self.absorbed
+        paint(self.mask, *self._painted, 0)
+        for plane in (self._objects, held, absorbed):
+            plane.flat.fill(0)
+        count = sort_runs(*self._found, tracks, self._objects.words, held.words, absorbed.words, self._shown)
+        self._painted = self._shown[:count], *background.offset
+        paint(self.mask, *self._painted, 255)
+        if not self._methods.holding:
+            held.flat.fill(0)
+        # Objects and ghosts have faint fringes, and what the frame does not show must not be learnt.
+        self._shapes.dilate(held, HOLD_MARGIN)
+        self._shapes.dilate(absorbed, ABSORB_MARGIN)
+        held.flat |= background.out_of_view
+
+    def _tidy(self, changed: Bits, shadow: Bits, in_view: Array) -> None:
+        solid, bridged = self.solid, self._bridged
+        np.bitwise_xor(changed.flat, shadow.flat, out=self._bare.flat)
+        np.bitwise_and(self._bare.flat, in_view, out=solid.flat)
+        self._shapes.open(solid, 1, 1)
+        if self._methods.filling:
+            # What looked like shadow between two parts of an object is a window or a grey coat.
+            bridged.flat[:] = solid.flat
+            self._shapes.close(bridged, *self._bridge)
+            bridged.flat &= changed.flat
+            solid.flat |= bridged.flat
+            self._shapes.close(solid, *self._closing)
+            solid.flat &= in_view
+            fill_holes(solid.words, self._runs, self._gaps, self._holes, int(LARGEST_HOLE * self.mask.size))

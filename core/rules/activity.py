@@ -7,6 +7,7 @@ from core.results import Event, EventType, Track
 from core.rules.shapes import Polygon, Tripwire, foot
 from core.settings import PipelineSettings
 from core.tracking.belief import DOUBTS, NONE
+from core.tracking.tracker import Report
 
 
 class _Subject:
@@ -32,6 +33,7 @@ class Activity:
         self._spell = 0
         self._now_s = self._first_seen_s = self._started_s = self._moved_s = self._updated_s = 0.0
         self._objects: tuple[Track, ...] = ()
+        Polygon(((0, 0), (0, 1), (1, 1))).depth((0.0, 0.0))  # compiles now, not when the first zone is drawn
         self.configure(settings)
 
     def configure(self, settings: PipelineSettings) -> None:
@@ -44,12 +46,12 @@ class Activity:
             subject.zones &= self._zones.keys()
             subject.sides.clear()
 
-    def update(self, rows: list[list[float]], now_s: float) -> tuple[list[Track], list[Event]]:
+    def update(self, reports: list[Report], now_s: float) -> tuple[list[Track], list[Event]]:
         """Take the tracker's report for one frame."""
         self._now_s, self._events = now_s, []
         gone, self._subjects = self._subjects, {}
         tracks, moving, settled = [], [], []
-        for x, y, w, h, cx, cy, major, minor, angle, vx, vy, number, doubt, seen, born_s, rest_s, _ in rows:
+        for x, y, w, h, cx, cy, major, minor, angle, vx, vy, number, doubt, seen, born_s, rest_s in reports:
             box, identity = (x, y, w, h), int(number)
             subject = gone.pop(identity, None)
             objection = DOUBTS[int(doubt)] if doubt != NONE else self._objection(box)

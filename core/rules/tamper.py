@@ -70,13 +70,13 @@ class Tamper:
         self._checked_s = self._suspected_s = -math.inf
 
     def check(self, picture: Array, noise: float, now_s: float, enabled: bool) -> list[Event]:
-        if now_s - self._checked_s < CHECK_S or min(self._cells.shape) < 3:
+        if 0 <= now_s - self._checked_s < CHECK_S or min(self._cells.shape) < 3:
             return []
         self._checked_s = now_s
         finding = self._examine(picture, noise, now_s) if enabled else "clear"
         if finding != self._suspected:
             self._suspected, self._suspected_s = finding, now_s
-        if finding == self.state or now_s - self._suspected_s < PERSIST_S:
+        if finding == self.state or abs(now_s - self._suspected_s) < PERSIST_S:
             return []
         self.state = finding
         when = {"time_s": now_s, "first_seen_s": self._suspected_s}

@@ -25,7 +25,7 @@ from core.shadow.features import (
 from core.shadow.nmf import Level, factorise
 
 SHALLOWEST = 96  # of DIMMED; the shipped bases cover lighter shadows
-DEEPEST = 160  # nothing that keeps under 31% of its light is ever taken for a shadow
+DEEPEST = 160  # nothing that keeps under 37% of its light is ever taken for a shadow
 DEPTH_STEP = 16
 LEAST_TEXTURE = 16  # of KEPT_EDGES
 MOST_TINT = 45  # of the four tint features together
@@ -33,13 +33,10 @@ LEAST_SAMPLES = 5.0  # at a depth
 LEAST_SHARE = 0.01  # of all the blocks at that depth
 REFITS = 10  # multiplicative updates per adaptation
 CAMERA_PROTOTYPES = 4
-SHARP_1 = 15.0
-SHARP_2 = 30.0
-EDGE_1 = 25.0
-EDGE_2 = 45.0
-DEPTH_0 = 1.0
-DEPTH_1 = 0.85
-DEPTH_2 = 0.65
+
+# The camera's shadow on plain ground, near its edge and on its edge: the share of its depth, and the edge features.
+PLAIN_DEPTHS = 0.93, 0.85, 0.65
+PLAIN_EDGES = (8, 25, 25), (4, 4, 4), (4, 4, 4), (5, 15, 30)
 
 SAMPLES, BLOCKS = FEATURES, FEATURES + 1
 
@@ -80,8 +77,8 @@ def deepest_shadow(tally: Array) -> Array | None:
 def adapted(level: Level, shadow: Array) -> Level:
     """Refactorise the shadow block alone, with this shadow on textured ground, on plain ground, and at its edge."""
     cases = np.repeat(shadow[:, None], CAMERA_PROTOTYPES, axis=1)
-    cases[:NEW_EDGES] *= 1, DEPTH_0, DEPTH_1, DEPTH_2
+    cases[:NEW_EDGES] *= 1, *PLAIN_DEPTHS
     cases[KEPT_LIGHT] = (FEATURE_MAX - cases[DIMMED]) / 2
-    cases[NEW_EDGES:, 1:] = [[8, EDGE_1, EDGE_2], [4, 4, 4], [4, 4, 4], [5, SHARP_1, SHARP_2]]
+    cases[NEW_EDGES:, 1:] = PLAIN_EDGES
     shadows = np.hstack([level.shadows, cases])
     return Level([factorise(shadows, level.blocks[0], REFITS), *level.blocks[1:]], shadows, level.objects)

@@ -34,8 +34,8 @@ def fixed_point(level: Level) -> Array:
     return np.rint(table.clip(-ONE, ONE)).astype(np.int16)
 
 
-@live_kernel
-def classify(tables: Array, caution: float, level: int, sums: Array, band: int, column: int, scratch: Array) -> int:
+@inner
+def _classify(tables: Array, caution: float, level: int, sums: Array, band: int, column: int, scratch: Array) -> int:
     """Decide one block of a described tile. A block without changed pixels counts as an object."""
     pixels = np.int64(sums[band, PIXELS, column])
     if pixels == 0:
@@ -62,17 +62,19 @@ def classify(tables: Array, caution: float, level: int, sums: Array, band: int, 
 _SHARES = np.array([(FEATURE_UNIT << 8) // max(pixels, 1) for pixels in range(SIDES[0] ** 2 + 1)])
 
 
-@inner
-def _settle(
-    tables: Array, caution: float, level: int, sums: Array, line: int, column: int, scratch: Array, marks: Array
-) -> bool:
-    """Classify a block, and mark it if it is a shadow. Returns whether it was decided."""
-    side = SIDES[level]
-    verdict = classify(tables, caution, level, sums, FIRST_BAND[level] + line // side, column, scratch)
-    if verdict == SHADOW:
-        for row in range(line, line + side):
-            marks[row] |= ((1 << side) - 1) << column
-    return verdict != UNDECIDED
+def _walk() -> Array:
+    """A tile's blocks, each before its parts: level, row, column, and how many places on the next block but its parts is."""
+
+    def blocks(level: int, row: int, column: int) -> list[tuple[int, int, int, int]]:
+        half = SIDES[level] // 2
+        corners = [(row + down, column + across) for down in (0, half) for across in (0, half)] if half > 1 else []
+        parts = [part for corner in corners for part in blocks(level + 1, *corner)]
+        return [(level, row, column, 1 + len(parts)), *parts]
+
+    return np.array([block for column in range(0, TILE_WIDTH, SIDES[0]) for block in blocks(0, 0, column)])
+
+
+_WALK = _walk()
 
 
 @live_kernel
@@ -88,7 +90,7 @@ def find_shadows(
     tally: Array,
     found: Array,
 ) -> None:
-    found[:] = 0
+    found.fill(0)
     for down in range(1, active.shape[0] - 1):
         for across in range(1, active.shape[1] - 1):
             top, candidates = down * TILE_HEIGHT, 0
@@ -99,24 +101,14 @@ def find_shadows(
                 continue
             describe_tile(picture, background, changed, down, across, sums)
             collect(sums, tally)
-            marks = found[top : top + TILE_HEIGHT, across]
-            for block in range(0, TILE_WIDTH, SIDES[0]):
-                if _settle(tables, caution, np.int64(0), sums, np.int64(0), block, scratch, marks):
-                    continue
-                for quarter in range(4):
-                    line, column = (quarter >> 1) * SIDES[1], block + (quarter & 1) * SIDES[1]
-                    if _settle(tables, caution, np.int64(1), sums, line, column, scratch, marks):
-                        continue
-                    for part in range(4):
-                        _settle(
-                            tables,
-                            caution,
-                            np.int64(2),
-                            sums,
-                            line + (part >> 1) * SIDES[2],
-                            column + (part & 1) * SIDES[2],
-                            scratch,
-                            marks,
-                        )
-            for row in range(top, top + TILE_HEIGHT):
-                found[row, across] &= changed[row, across]
+            at = 0
+            while at < len(_WALK):
+                level, line, column = _WALK[at, 0], _WALK[at, 1], _WALK[at, 2]
+                side = SIDES[level]
+                verdict = _classify(
+                    tables, caution, level, sums, FIRST_BAND[level] + (line >> 3 - level), column, scratch
+                )
+                if verdict == SHADOW:
+                    for row in range(top + line, top + line + side):
+                        found[row, across] |= changed[row, across] & ((1 << side) - 1) << column
+                at += 1 if verdict == UNDECIDED else _WALK[at, 3]

@@ -5,9 +5,8 @@ A shadow scales the background: it keeps its hue and its texture. An object repl
 
 import numpy as np
 
-from core.background.mixture import chroma_row
 from core.compiled import inner, live_kernel
-from core.grid import BLACK, GREY, TILE_HEIGHT, TILE_WIDTH, Array, aligned_zeros
+from core.grid import BLACK, GREY, TILE_HEIGHT, TILE_WIDTH, Array, aligned_zeros, chroma_row
 from core.lanes import (
     LANES,
     ONE,
@@ -44,10 +43,10 @@ from core.lanes import (
 FEATURES = PIXELS
 FEATURE_MAX = 255
 DARK_FLOOR = 4  # grey levels added to both sides of the ratio
-CHROMA_GAIN = 10
-EDGE_GAIN = 5
-SHARP_FLOOR = 4
-SHARP_SPAN = 8
+CHROMA_GAIN = 10  # per chroma level
+EDGE_GAIN = 5  # per grey level
+SHARP_FLOOR = 4  # grey levels
+SHARP_SPAN = 8  # sharpness is new edges over this many times the change in luma
 
 SIDES = (8, 4, 2)  # pixels, by level
 FIRST_BAND = (6, 4, 0)  # where each level's bands of rows begin in the sums

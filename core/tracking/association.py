@@ -1,151 +1,138 @@
-"""Decides which blob each track is in. Several tracks may share a blob, and a track may collect fragments."""
+"""Decides which body each track is in. Several tracks may share a body, and a track may collect fragments."""
 
 import math
 
-from core.compiled import inner, live_kernel
+from core.compiled import inner
 from core.grid import Array
-from core.regions.blobs import OBJECT
-from core.tracking.meanshift import SOLID_BETA, Ellipse, shift
-from core.tracking.state import NOBODY, Box, area, blob_box, box_of, common_area, overlap
+from core.regions.blobs import NOBODY
+from core.tracking.meanshift import SOLID_BETA, Sight, shift
+from core.tracking.state import Box, Moment, area, body_box, box_of, common_area, ellipse_of, overlap, widened
 
-SEARCH_ITERATIONS = 4
+SEARCH_ITERATIONS = 3
+FOUND_TRUST = 0.5  # in mean shift, against the prediction
+
 LEAST_COVER = 0.25  # of the smaller box
-LOST_SIMILARITY = 0.6
-SHARING_SIMILARITY = 0.5
-CONFIRMED_STANDING = 0.3
-PRESENT_STANDING = 0.2
-SHARING_COVER = 0.4
 FASTEST = 2.5  # spans per second, for an object whose speed is not yet known
+LONGEST_JUMP = 2.5  # own sizes, likewise
+NEAR = 0.6  # own sizes
 WANDER = 1.0  # own sizes per second, while hidden
-SIZE_RATIO = 3.0  # of areas, between a track and a blob that it does not touch
+SIZE_RATIO = 3.0  # of areas, between a track and a body that it does not touch
+CONFIRMED_STANDING = 0.3  # these three are added to an overlap
+PRESENT_STANDING = 0.2
+SIMILARITY_STANDING = 0.5
+
+SHARING_SIMILARITY = 0.5
+SHARING_COVER = 0.4  # of the track's box
+SHARING_ROOM = 1.4  # the body's box over its owner's
+
 FRAGMENT_COVER = 0.6  # of the fragment's box
 FRAGMENT_MARGIN = 0.25  # of the track's size
+FRAGMENT_SIZE = 0.35  # of the track's box, for a fragment that had a track of its own
+SIDE_GAP = 0.015  # spans
+UPRIGHT_GAP = 0.03  # spans
+THINNEST = 0.2  # width over height of someone upright
+WIDEST = 0.7
 
 
 @inner
-def ellipse_of(track: Array) -> Ellipse:
-    return track.x + track.offset_x, track.y + track.offset_y, track.xx, track.xy, track.yy
-
-
-@live_kernel
-def predict(tracks: Array, picture: Array, solid: Array, step_s: float, points: Array, histogram: Array) -> None:
-    """Move each track on at its own speed, then let mean shift find its colours among the foreground nearby."""
-    for track in tracks:
-        if track.id:
-            track.x += track.speed_x * step_s
-            track.y += track.speed_y * step_s
-            start = ellipse_of(track)
-            found, track.similarity = shift(
-                picture, solid, track.colours, start, SOLID_BETA, 0.0, SEARCH_ITERATIONS, points, histogram
-            )
-            track.found_x, track.found_y = found[0] - track.offset_x, found[1] - track.offset_y
-            track.blob = NOBODY
+def predict(track: Array, sight: Sight, step_s: float) -> None:
+    """Move on at the track's own speed, then let mean shift find its colours among the foreground nearby."""
+    track.x += track.speed_x * step_s
+    track.y += track.speed_y * step_s
+    start = ellipse_of(track)
+    found, track.similarity = shift(sight, track.colours, start, SOLID_BETA, 0.0, SEARCH_ITERATIONS)
+    track.found_x = track.x + FOUND_TRUST * (found[0] - start[0])
+    track.found_y = track.y + FOUND_TRUST * (found[1] - start[1])
+    track.body = NOBODY
 
 
 @inner
-def _fit(track: Array, blob: Array, now_s: float, span: float) -> float:
-    """How well a blob suits a track as its own; 0 if it cannot be."""
-    box, other = box_of(track), blob_box(blob)
-    ratio = min(area(box), area(other)) / max(area(box), area(other))
-    if common_area(box, other) > LEAST_COVER * min(area(box), area(other)):
-        return 1 + overlap(box, other)
-    hidden_s, size = now_s - track.seen_s, math.sqrt(area(box))
-    reach = min(FASTEST * span * hidden_s, 2.5 * size) if track.hits == 1 else size * (0.6 + WANDER * hidden_s)
-    distance = math.hypot((other[0] + other[2]) / 2 - track.x, (other[1] + other[3]) / 2 - track.y)
-    return max(1 - distance / reach, 0.0) * ratio if ratio > 1 / SIZE_RATIO else 0.0
+def _fit(track: Array, other: Box, moment: Moment) -> float:
+    """How well a body suits a track as its own; 0 if it cannot be."""
+    box = box_of(track)
+    standing = CONFIRMED_STANDING * track.confirmed + PRESENT_STANDING * (track.seen_s == moment.last_s)
+    standing += SIMILARITY_STANDING * track.similarity
+    smaller, larger = min(area(box), area(other)), max(area(box), area(other))
+    if common_area(box, other) > LEAST_COVER * smaller:
+        return standing + 1 + overlap(box, other)
+    hidden_s, size = moment.now_s - track.seen_s, math.sqrt(area(box))
+    reach = size * (NEAR + WANDER * hidden_s)
+    if track.hits == 1:
+        reach = min(FASTEST * moment.span * hidden_s, LONGEST_JUMP * size)
+    across, down = (other[0] + other[2]) / 2 - track.x, (other[1] + other[3]) / 2 - track.y
+    nearness = 1 - math.sqrt(across * across + down * down) / reach
+    return standing + nearness * smaller / larger if nearness > 0 and larger < SIZE_RATIO * smaller else 0.0
 
 
 @inner
-def _pair_off(tracks: Array, blobs: Array, fits: Array, now_s: float, last_s: float, span: float) -> None:
-    """One track to one blob, best fits first."""
-    for n, track in enumerate(tracks):
-        fits[n] = 0
-        if track.id:
-            for m, blob in enumerate(blobs):
-                fit = _fit(track, blob, now_s, span) if blob.kind == OBJECT else 0.0
-                if fit > 0:
-                    standing = CONFIRMED_STANDING * track.confirmed + PRESENT_STANDING * (track.seen_s == last_s)
-                    fits[n, m] = fit + standing + SIMILARITY_WEIGHT * track.similarity
+def _pair_off(tracks: Array, bodies: Array, fits: Array, moment: Moment) -> None:
+    """One track to one body, best fits first."""
+    for n in range(len(tracks)):
+        for m in range(len(bodies) if tracks[n].id else 0):
+            fits[n, m] = _fit(tracks[n], body_box(bodies[m]), moment)
     while True:
-        best, best_track, best_blob = 0.0, NOBODY, NOBODY
-        for n, track in enumerate(tracks):
-            if track.id and track.blob == NOBODY:
-                for m in range(len(blobs)):
-                    if fits[n, m] > best and blobs[m].owner == NOBODY:
-                        best, best_track, best_blob = fits[n, m], n, m
+        best, best_track, best_body = 0.0, NOBODY, NOBODY
+        for n in range(len(tracks)):
+            for m in range(len(bodies) if tracks[n].id and tracks[n].body == NOBODY else 0):
+                if fits[n, m] > best and bodies[m].owner == NOBODY:
+                    best, best_track, best_body = fits[n, m], n, m
         if best_track == NOBODY:
             return
-        tracks[best_track].blob, blobs[best_blob].owner = best_blob, best_track
-
-
-SIMILARITY_WEIGHT = 0.5
-PART_SIZE = 0.35
+        tracks[best_track].body, bodies[best_body].owner = best_body, best_track
 
 
 @inner
-def _gives_way(part: Array, whole: Array, piece: Box) -> bool:
-    """Whether a track is only a piece of an older one."""
-    limit = PART_SIZE * area(box_of(whole))
-    return whole.confirmed and part.born_s > whole.born_s and area(box_of(part)) < limit and area(piece) < limit
-
-
-ROOM = 1.4
-
-
-@inner
-def _has_room(blob: Array, owner: Array) -> bool:
-    """Whether a blob is too big for its owner alone."""
-    return area(blob_box(blob)) > ROOM * owner.width * owner.height
-
-
-SIDE_GAP = 0.015
-UPRIGHT_GAP = 0.03
-THINNEST = 0.2
+def _join(track: Array, tracks: Array, bodies: Array) -> None:
+    """Share the body that covers most of the track, if that body is too big for its owner alone."""
+    box = box_of(track)
+    best = SHARING_COVER * area(box)
+    for m in range(len(bodies)):
+        other, owner = body_box(bodies[m]), bodies[m].owner
+        if (
+            owner != NOBODY
+            and common_area(box, other) > best
+            and area(other) > SHARING_ROOM * area(box_of(tracks[owner]))
+        ):
+            best, track.body = common_area(box, other), m
 
 
 @inner
 def _upright(box: Box) -> bool:
-    return THINNEST < (box[2] - box[0]) / (box[3] - box[1]) < 0.7
+    return THINNEST < (box[2] - box[0]) / (box[3] - box[1]) < WIDEST
 
 
 @inner
 def _adjoins(a: Box, b: Box, span: float) -> bool:
-    """Whether two blobs could be one object, cut by a post or a railing, or by clothes that match the background."""
+    """Whether two bodies could be one object, cut by a post or a railing, or by clothes that match the background."""
     across, down = max(a[0], b[0]) - min(a[2], b[2]), max(a[1], b[1]) - min(a[3], b[3])
-    if across > -2 and _upright(a) and _upright(b):
-        return False
-    return across < SIDE_GAP * span and down < UPRIGHT_GAP * span
+    side_by_side = across >= -1 and _upright(a) and _upright(b)
+    return across < SIDE_GAP * span and down < UPRIGHT_GAP * span and not side_by_side
 
 
-@live_kernel
-def assign(tracks: Array, blobs: Array, fits: Array, now_s: float, last_s: float, span: float) -> None:
-    """Set each track's `blob` and each blob's `owner`. `last_s` is the time of the frame before."""
-    for blob in blobs:
-        blob.owner = NOBODY
-    _pair_off(tracks, blobs, fits, now_s, last_s, span)
-    for n, track in enumerate(tracks):
-        if not track.id:
+@inner
+def _collect_fragments(slot: int, tracks: Array, bodies: Array, span: float) -> None:
+    track = tracks[slot]
+    around = widened(box_of(track), FRAGMENT_MARGIN * track.width, FRAGMENT_MARGIN * track.height)
+    main, limit = body_box(bodies[track.body]), FRAGMENT_SIZE * track.width * track.height
+    for body in bodies:
+        piece = body_box(body)
+        if common_area(around, piece) <= FRAGMENT_COVER * area(piece) or not _adjoins(piece, main, span):
             continue
-        box = box_of(track)
-        if track.blob == NOBODY and track.confirmed and track.similarity > SHARING_SIMILARITY:
-            best = SHARING_COVER * area(box)
-            for m, blob in enumerate(blobs):
-                if (
-                    blob.owner != NOBODY
-                    and common_area(box, blob_box(blob)) > best
-                    and _has_room(blob, tracks[blob.owner])
-                ):
-                    best, track.blob = common_area(box, blob_box(blob)), m
-        elif track.blob != NOBODY and track.hits > 1:
-            wider, taller = FRAGMENT_MARGIN * track.width, FRAGMENT_MARGIN * track.height
-            around = box[0] - wider, box[1] - taller, box[2] + wider, box[3] + taller
-            for blob in blobs:
-                piece = blob_box(blob)
-                if (
-                    (blob.owner == NOBODY or _gives_way(tracks[blob.owner], track, piece))
-                    and common_area(around, piece) > FRAGMENT_COVER * area(piece)
-                    and _adjoins(piece, blob_box(blobs[track.blob]), span)
-                ):
-                    if blob.owner != NOBODY:
-                        tracks[blob.owner].id = 0
-                    blob.owner = n
+        if body.owner == NOBODY:
+            body.owner = slot
+        elif track.confirmed:
+            part = tracks[body.owner]
+            if part.born_s > track.born_s and max(area(box_of(part)), area(piece)) < limit:
+                part.id, body.owner = 0, slot
+
+
+@inner
+def assign(tracks: Array, bodies: Array, fits: Array, moment: Moment) -> None:
+    """Set each track's `body` and each body's `owner`."""
+    _pair_off(tracks, bodies, fits, moment)
+    for slot in range(len(tracks)):
+        track = tracks[slot]
+        if track.id and track.body == NOBODY and track.confirmed and track.similarity > SHARING_SIMILARITY:
+            _join(track, tracks, bodies)
+        elif track.id and track.body != NOBODY and track.hits > 1:
+            _collect_fragments(slot, tracks, bodies, moment.span)

@@ -1,16 +1,16 @@
 """Decides which tracks are real objects, which have come to rest, and which are over.
 
-An object lasts, keeps its shape and colours, and goes somewhere. Where candidates of its size keep coming to nothing,
-as among leaves or in rain, it must last longer and go further.
+An object lasts, keeps its shape and colours, and goes somewhere. The more it looks like the restless background, the
+longer it must last and the further it must go.
 """
 
 import math
 
-import numpy as np
-
-from core.compiled import inner, live_kernel
+from core.compiled import inner
 from core.grid import Array
-from core.tracking.state import NOBODY, Box, area, box_of, common_area
+from core.regions.blobs import NOBODY
+from core.tracking.clutter import is_clutter, remember_failure
+from core.tracking.state import Moment, anchor, area, box_of, common_area, widened
 
 DOUBTS = (
     "moved steadily",
@@ -19,44 +19,45 @@ DOUBTS = (
     "looks like the background, displaced",
     "changes shape or jumps about",
     "changes colour",
-    "no bigger than the restless background here",
+    "no bigger than the leaves or rain around it",
 )
-NONE, BRIEF, STAYING, ERRATIC, FICKLE, CLUTTER, SWAYING = range(len(DOUBTS))
+NONE, BRIEF, STAYING, SWAYING, ERRATIC, FICKLE, CLUTTER = range(len(DOUBTS))
+
+# A stride is the distance that counts as having moved.
+STRIDE = 0.3  # own sizes
+SHORTEST_STRIDE = 0.015  # spans
+LONGEST_STRIDE = 0.06  # spans
+LONE_EDGE = 0.5  # of one edge's movement counts for a candidate, which may be coming out from behind something
+BORDER = 3  # pixels
+GROWTH_STRIDE = 0.3  # of both width and height, for something that comes straight at the camera
+GROWTH_STEADINESS = 0.8
+GROWTH_SKEW = 0.3  # of log aspect
+GROWTH_S = 1.0
 
 LEAST_HITS = 3
 LEAST_AGE_S = 0.28
-LEAST_TRAVEL = 0.3  # own sizes
-LEAST_TRAVEL_SPAN = 0.015  # of the frame's span
-ENOUGH_TRAVEL_SPAN = 0.06  # of the frame's span, however large the object
-LONE_EDGE = 0.5
-LEAST_GROWTH = 1.3  # in both width and height, for something that comes straight at the camera
-LEAST_STEADINESS = 0.45
-LEAST_LIKENESS = 0.55
-SURE_SWAY = 25.0
-SWAY_PER_TRAVEL = 8.0
+LEAST_STEADINESS = 0.45  # overlap with the prediction
+LEAST_LIKENESS = 0.55  # Bhattacharyya coefficient
+SURE_SWAY = 25.0  # percent
+SWAY_PER_STRIDE = 8.0  # percent
 CLUTTER_AGE_S = 1.0
-CLUTTER_TRAVEL = 4.0  # times the usual
-CLUTTER_CELLS = 16  # across the frame's span
-CLUTTER_MEMORY_S = 20.0
-CLUTTER_COUNT = 2.5  # failed candidates
-CLUTTER_SIZE = 3.0  # times their area
-FLURRY_S = 1.0
-FLURRY_COUNT = 8.0
-FLURRY_SIZE = 6.0
-CANDIDATE_PATIENCE_S = 0.15
-HIDDEN_S = 2.0
-SHARED_LIFE = 0.5
-SHARED_S = 4.0
-CANDIDATE_HOLD_S = 8.0
-MERGED_SIMILARITY = 0.7
-BORDER = 3  # pixels
+CLUTTER_STRIDES = 4.0
 
-COUNT, SIZE = range(2)
+CANDIDATE_HIDDEN_S = 0.15
+HIDDEN_S = 2.0
+HIDDEN_LIFE = 2.0  # times as long as it had been seen
+GONE_COVER = 0.5  # of its box is outside the frame
+SHARED_S = 4.0
+SHARED_LIFE = 0.5  # times as long as it had been alone
+SWALLOWED_COVER = 0.7  # of its box
+MERGED_SIMILARITY = 0.7  # a candidate whose colours are still there has merged, not failed
+CANDIDATE_HOLD_S = 8.0
+HEIR_REACH = 0.25  # own sizes
 
 
 @inner
 def _common_shift(
-    low: float, high: float, was_low: float, was_high: float, first: int, last: int, lone: float
+    low: float, high: float, was_low: float, was_high: float, first: float, last: float, lone: float
 ) -> float:
     """How far both edges have moved the same way. An edge on the frame's border cannot move, and has no say."""
     low_cut, high_cut = min(low, was_low) <= first + BORDER, max(high, was_high) >= last - BORDER
@@ -67,139 +68,89 @@ def _common_shift(
 
 
 @inner
-def _travel(track: Array, view: tuple[int, int, int, int], span: float) -> float:
-    """Since the anchor, in units of what it takes to count as having moved."""
-    left, top, right, bottom = box_of(track)
+def _strides(track: Array, moment: Moment) -> float:
+    """Since the anchor. Light that falls beside a parked car moves one edge only, which must not wake it."""
+    (left, top, right, bottom), view, span = box_of(track), moment.bounds, moment.span
     lone = 0.0 if track.confirmed else LONE_EDGE
     across = _common_shift(left, right, track.anchor_left, track.anchor_right, view[0], view[2], lone)
     down = _common_shift(top, bottom, track.anchor_top, track.anchor_bottom, view[1], view[3], lone)
-    needed = min(
-        max(LEAST_TRAVEL * math.sqrt(track.width * track.height), LEAST_TRAVEL_SPAN * span), ENOUGH_TRAVEL_SPAN * span
-    )
-    wider = track.width / (track.anchor_right - track.anchor_left)
-    taller = track.height / (track.anchor_bottom - track.anchor_top)
-    growth = 0.0
-    if track.steadiness > 0.8 and abs(math.log(wider / taller)) < 0.3 and track.seen_s - track.anchored_s > 1.0:
-        growth = max(min(wider, taller), 1 / max(wider, taller)) - 1
-        growth = min(
-            growth / (LEAST_GROWTH - 1),
-            abs(track.height - track.anchor_bottom + track.anchor_top) / (LEAST_TRAVEL_SPAN * span),
-        )
-    return max(math.hypot(across, down) / needed, growth)
+    stride = min(max(STRIDE * math.sqrt(track.width * track.height), SHORTEST_STRIDE * span), LONGEST_STRIDE * span)
+    strides = math.sqrt(across * across + down * down) / stride
+    was_height = track.anchor_bottom - track.anchor_top
+    wider, taller = track.width / (track.anchor_right - track.anchor_left), track.height / was_height
+    even = abs(math.log(wider / taller)) < GROWTH_SKEW
+    if even and track.steadiness > GROWTH_STEADINESS and track.seen_s - track.anchored_s > GROWTH_S:
+        growth = (max(min(wider, taller), 1 / max(wider, taller)) - 1) / GROWTH_STRIDE
+        strides = max(strides, min(growth, abs(track.height - was_height) / (SHORTEST_STRIDE * span)))
+    return strides
 
 
 @inner
-def _cell(clutter: Array, x: float, y: float, span: float) -> tuple[int, int]:
-    down = min(max(int(y * CLUTTER_CELLS / span), 0), clutter.shape[1] - 1)
-    return down, min(max(int(x * CLUTTER_CELLS / span), 0), clutter.shape[2] - 1)
-
-
-@inner
-def _remember_failure(clutter: Array, flurry: Array, track: Array, span: float) -> None:
-    flurry[COUNT] += 1
-    flurry[SIZE] += track.area
-    left, top, right, bottom = box_of(track)
-    margin = span / CLUTTER_CELLS
-    first_row, first_column = _cell(clutter, left - margin, top - margin, span)
-    last_row, last_column = _cell(clutter, right + margin, bottom + margin, span)
-    for down in range(first_row, last_row + 1):
-        for across in range(first_column, last_column + 1):
-            clutter[COUNT, down, across] += 1
-            clutter[SIZE, down, across] += track.area
-
-
-@inner
-def _in_clutter(clutter: Array, flurry: Array, track: Array, span: float) -> bool:
-    if flurry[COUNT] > FLURRY_COUNT and track.area < FLURRY_SIZE * flurry[SIZE] / flurry[COUNT]:
-        return True
-    down, across = _cell(clutter, track.x, track.y, span)
-    count = clutter[COUNT, down, across]
-    return (
-        count > CLUTTER_COUNT
-        and track.area < CLUTTER_SIZE * math.sqrt(math.log1p(count)) * clutter[SIZE, down, across] / count
-    )
-
-
-@inner
-def _doubt(track: Array, strictness: float) -> int:
-    age_s = track.seen_s - track.born_s
-    if track.hits < LEAST_HITS or age_s < LEAST_AGE_S * strictness:
+def _doubt(track: Array, strides: float, age_s: float) -> int:
+    if track.hits < LEAST_HITS or age_s < LEAST_AGE_S:
         return BRIEF
-    if track.travel < strictness:
+    if strides < 1:
         return STAYING
-    if track.travel < strictness * (1 + (track.sway - SURE_SWAY) / SWAY_PER_TRAVEL):
+    if strides < 1 + (track.sway - SURE_SWAY) / SWAY_PER_STRIDE:
         return SWAYING
     if track.steadiness < LEAST_STEADINESS:
         return ERRATIC
     if track.likeness < LEAST_LIKENESS:
         return FICKLE
-    if track.cluttered and (age_s < CLUTTER_AGE_S * strictness or track.travel < CLUTTER_TRAVEL * strictness):
+    if track.cluttered and (age_s < CLUTTER_AGE_S or strides < CLUTTER_STRIDES):
         return CLUTTER
     return NONE
 
 
 @inner
-def _over(tracks: Array, track: Array, view: tuple[int, int, int, int], now_s: float) -> bool:
-    if track.blob != NOBODY:
-        for other in tracks:  # it was only a part of another object
-            if (
-                other.id
-                and other.id != track.id
-                and other.blob == track.blob
-                and now_s - track.alone_s > min(SHARED_S, SHARED_LIFE * (track.alone_s - track.born_s))
-            ):
-                mine, theirs = box_of(track), box_of(other)
-                if area(mine) <= area(theirs) and common_area(mine, theirs) > 0.7 * area(mine):
+def _is_lost(track: Array, moment: Moment) -> bool:
+    patience_s = CANDIDATE_HIDDEN_S * (track.hits > 1)
+    if track.confirmed:
+        patience_s = min(HIDDEN_S, HIDDEN_LIFE * (track.seen_s - track.born_s))
+    box = box_of(track)
+    return moment.now_s - track.seen_s > patience_s or common_area(box, moment.bounds) < (1 - GONE_COVER) * area(box)
+
+
+@inner
+def _is_swallowed(track: Array, tracks: Array, now_s: float) -> bool:
+    """Whether it has lain inside another track for so long that it was only a part of that object."""
+    if now_s - track.alone_s > min(SHARED_S, SHARED_LIFE * (track.alone_s - track.born_s)):
+        mine = box_of(track)
+        for other in tracks:
+            if other.id and other.id != track.id and other.body == track.body:
+                theirs = box_of(other)
+                if area(mine) <= area(theirs) and common_area(mine, theirs) > SWALLOWED_COVER * area(mine):
                     return True
-        return False
-    box: Box = box_of(track)
-    frame = float(view[0]), float(view[1]), float(view[2]), float(view[3])
-    if common_area(box, frame) < 0.5 * area(box):
-        return True
-    return now_s - track.seen_s > (
-        min(HIDDEN_S, 2 * (track.seen_s - track.born_s)) if track.confirmed else CANDIDATE_PATIENCE_S * (track.hits > 1)
-    )
+    return False
 
 
-@live_kernel
-def review(
-    tracks: Array,
-    clutter: Array,
-    flurry: Array,
-    view: tuple[int, int, int, int],
-    span: float,
-    now_s: float,
-    step_s: float,
-    strictness: float,
-    absorb_s: float,
-) -> None:
-    for part in range(2):
-        flurry[part] = max(flurry[part] * math.exp(-step_s / FLURRY_S), 1e-6)
-    fade = np.float32(math.exp(-step_s / CLUTTER_MEMORY_S))
-    for part in range(2):
-        for down in range(clutter.shape[1]):
-            for across in range(clutter.shape[2]):
-                clutter[part, down, across] = max(clutter[part, down, across] * fade, np.float32(1e-6))
-    for track in tracks:
-        if not track.id:
-            continue
-        if _over(tracks, track, view, now_s):
-            if not (track.confirmed or track.inherited or track.similarity > MERGED_SIMILARITY):
-                _remember_failure(clutter, flurry, track, span)
-            track.id = 0
-            continue
-        if track.blob == NOBODY:
-            continue
-        track.travel = _travel(track, view, span)
+@inner
+def _inherits(track: Array, tracks: Array) -> bool:
+    """A bag that is put down, or one of a group who stays behind, is kept in the mask like the object it came from."""
+    reach = HEIR_REACH * max(track.width, track.height)
+    around = widened(box_of(track), reach, reach)
+    for other in tracks:  # noqa: SIM110 (Numba has no generators in calls)
+        if other.id and other.confirmed and other.held and common_area(box_of(other), around) > 0:
+            return True
+    return False
+
+
+@inner
+def review(track: Array, tracks: Array, clutter: Array, moment: Moment, strictness: float, absorb_s: float) -> None:
+    now_s = moment.now_s
+    if _is_lost(track, moment) if track.body == NOBODY else _is_swallowed(track, tracks, now_s):
+        if not (track.confirmed or track.inherited or track.similarity > MERGED_SIMILARITY):
+            remember_failure(clutter, track, moment.span)
+        track.id = 0
+    elif track.body != NOBODY:
+        strides = _strides(track, moment) / strictness
         if not track.confirmed:
-            track.cluttered = _in_clutter(clutter, flurry, track, span)
-            track.doubt = _doubt(track, strictness)
+            track.inherited = track.inherited or _inherits(track, tracks)
+            track.cluttered = is_clutter(clutter, track, moment.span)
+            track.doubt = _doubt(track, strides, (now_s - track.born_s) / strictness)
             track.confirmed = track.doubt == NONE
-        if track.confirmed and track.travel >= strictness:
-            track.anchor_left, track.anchor_top, track.anchor_right, track.anchor_bottom = box_of(track)
-            track.anchored_s = now_s
-        rest_s = now_s - track.anchored_s
-        if track.confirmed or (track.inherited and not track.cluttered):
-            track.held = rest_s < absorb_s
-        else:
-            track.held = rest_s < CANDIDATE_HOLD_S and not track.cluttered
+        if track.confirmed and strides >= 1:
+            anchor(track, now_s)
+        trusted = not track.cluttered or track.sway < SURE_SWAY
+        hold_s = absorb_s if track.confirmed or (track.inherited and trusted) else CANDIDATE_HOLD_S * trusted
+        track.held = now_s - track.anchored_s < min(hold_s, absorb_s)

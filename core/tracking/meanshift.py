@@ -5,12 +5,12 @@ and the Gaussian weights are constants.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from core.background.mixture import chroma_row
 from core.compiled import inner, live_kernel
-from core.grid import BLACK, GREY, WHITE, Array
+from core.grid import BLACK, GREY, WHITE, Array, chroma_row
 from core.regions.runs import is_set
 
 Ellipse = tuple[float, float, float, float, float]
@@ -19,7 +19,7 @@ Ellipse = tuple[float, float, float, float, float]
 WINDOW_SIGMAS = 2.5
 EDGE_SIGMAS = 2.0  # where a filled ellipse ends
 LEAST_VARIANCE = 1.0  # pixels squared
-SETTLED = 0.05  # sigmas; a smaller step ends the search
+SETTLED = 0.025  # sigmas; a smaller step ends the search
 
 LEVELS = 8  # per channel
 BINS = LEVELS**3
@@ -30,6 +30,15 @@ _CHROMA_BIN = np.digitize(np.arange(256) - GREY, _CHROMA_EDGES).astype(np.uint8)
 POINT = np.dtype(
     [("x", np.float32), ("y", np.float32), ("gauss", np.float32), ("weight", np.float32), ("bin", np.int32)]
 )
+
+
+class Sight(NamedTuple):
+    """A picture, the bit plane of those of its pixels that count, a lattice, and the last look's histogram."""
+
+    picture: Array
+    allowed: Array
+    points: Array
+    histogram: Array
 
 
 def lattice(across: int) -> Array:
@@ -69,11 +78,12 @@ def _axes(ellipse: Ellipse) -> tuple[float, float, float]:
 
 
 @live_kernel
-def look(picture: Array, allowed: Array, ellipse: Ellipse, points: Array, histogram: Array) -> float:
-    """Take the Gaussian-weighted histogram of the pixels that are set in `allowed`. Returns their total weight."""
+def look(sight: Sight, ellipse: Ellipse) -> float:
+    """Take the Gaussian-weighted histogram under an ellipse. Returns its total weight."""
+    picture, allowed, points, histogram = sight
     wide, lean, tall = _axes(ellipse)
     rows, columns = allowed.shape[0], picture.shape[1]
-    histogram[:] = 0
+    histogram.fill(0)
     mass = 0.0
     for point in points:
         x, row = int(ellipse[0] + 0.5 + wide * point.x + lean * point.y), int(ellipse[1] + 0.5 + tall * point.y)
@@ -85,33 +95,33 @@ def look(picture: Array, allowed: Array, ellipse: Ellipse, points: Array, histog
     return mass
 
 
-@live_kernel
-def blend(model: Array, histogram: Array, mass: float, rate: float) -> None:
+@inner
+def blend(model: Array, sight: Sight, rate: float) -> None:
     """Move a normalised histogram towards what `look` found."""
+    mass = 0.0
+    for point in sight.points:
+        mass += point.weight
     keep, take = np.float32(1 - rate), np.float32(rate / max(mass, 1e-9))
     for n in range(BINS):
-        model[n] = max(model[n] * keep + histogram[n] * take, np.float32(1e-12))  # denormal numbers are slow
+        model[n] = max(model[n] * keep + sight.histogram[n] * take, np.float32(1e-12))  # denormal numbers are slow
 
 
 @live_kernel
 def shift(
-    picture: Array,
-    allowed: Array,
+    sight: Sight,
     model: Array,
     ellipse: Ellipse,
     beta: float,
     reshape: float,
     iterations: int,
-    points: Array,
-    histogram: Array,
 ) -> tuple[Ellipse, float]:
     """Climb from `ellipse` towards `model`, taking the share `reshape` of each change of covariance.
 
     Returns the ellipse, and the Bhattacharyya coefficient of the last look.
     """
-    similarity = 0.0
+    similarity, points, histogram = 0.0, sight.points, sight.histogram
     for _ in range(iterations):
-        mass = look(picture, allowed, ellipse, points, histogram)
+        mass = look(sight, ellipse)
         weight = x = y = xx = xy = yy = np.float32(0)
         for point in points:
             if point.weight > 0:
@@ -137,7 +147,7 @@ def shift(
             wide * tall * new_xy + lean * tall * new_yy,
             max(tall * tall * new_yy, LEAST_VARIANCE),
         )
-        if max(abs(step_x), abs(step_y), abs(new_xx - 1), abs(new_xy), abs(new_yy - 1)) < SETTLED / 2:
+        if max(abs(step_x), abs(step_y), abs(new_xx - 1), abs(new_xy), abs(new_yy - 1)) < SETTLED:
             break
     return ellipse, similarity
 

@@ -7,22 +7,25 @@ import numpy as np
 from core.background.intake import Intake, split_planes
 from core.grid import TILE_HEIGHT, TILE_WIDTH, Array, Grid
 from core.results import Box, Planes, Track
-from core.tracking.meanshift import BINS, EDGE_SIGMAS, SOLID_BETA, Ellipse, axes_and_angle, lattice, look, shift
+from core.tracking.meanshift import BINS, EDGE_SIGMAS, SOLID_BETA, Ellipse, Sight, axes_and_angle, lattice, look, shift
 
 LATTICE_ACROSS = 31  # points
 ITERATIONS = 12
 SHAPE_ITERATIONS = 6
 SURROUNDINGS = 2.0  # times the object's size
+CLEARANCE = 1.2  # times its size, where the surroundings begin
+CONTRAST_POWER = 3.0
+CLEAN_POWER = 16.0  # the shape changes only as far as the colours set the object apart: otherwise it would inflate
+SEARCH_SIMILARITY = 0.85  # of the usual; below it, the search starts again from several places
+SEARCH_SIGMAS = 2.0
+LOST_SIMILARITY = 0.3  # of the usual
+
 SURROUNDINGS_S = 0.2  # time constants, all
 SPEED_S = 0.1
 COLOUR_S = 1.0
+SIMILARITY_S = 1.0
 RESHAPE_S = 0.05
-SHAPE_PULL_S = 1.0
-CONTRAST_POWER = 3.0
-LOST_SIMILARITY = 0.3  # of the usual
-SEARCH_SIMILARITY = 0.85
-SEARCH_SIGMAS = 2.0
-CLEAN_POWER = 16.0
+SHAPE_PULL_S = 1.0  # back to the first shape
 
 
 class SingleTracker:
@@ -31,14 +34,13 @@ class SingleTracker:
         height, width = planes.y.shape
         self._grid = grid = Grid(width, height)
         self._intake = Intake(grid)
-        inside = np.zeros((grid.rows, grid.stride), np.uint8)
-        inside[TILE_HEIGHT : TILE_HEIGHT + height, TILE_WIDTH : TILE_WIDTH + width] = 1
-        self._inside = np.packbits(inside, axis=1, bitorder="little").view(np.uint64)
-        self._points, self._histogram = lattice(LATTICE_ACROSS), np.zeros(BINS, np.float32)
+        inside = grid.box((TILE_WIDTH, TILE_HEIGHT, TILE_WIDTH + width, TILE_HEIGHT + height)).words
+        points = lattice(LATTICE_ACROSS)
+        self._sight = Sight(self._intake.picture, inside, points, np.zeros(BINS, np.float32))
         self._ring = lattice(LATTICE_ACROSS)
-        self._ring = self._ring[np.hypot(self._ring["x"], self._ring["y"]) * SURROUNDINGS > 1.2 * EDGE_SIGMAS]
+        self._ring = self._ring[np.hypot(self._ring["x"], self._ring["y"]) * SURROUNDINGS > CLEARANCE * EDGE_SIGMAS]
         self._ring["gauss"] = 1
-        self._core = self._points[np.hypot(self._points["x"], self._points["y"]) < EDGE_SIGMAS]
+        self._core = points[np.hypot(points["x"], points["y"]) < EDGE_SIGMAS]
         x, y = TILE_WIDTH + (box[0] + box[2] / 2) * width - 0.5, TILE_HEIGHT + (box[1] + box[3] / 2) * height - 0.5
         wide, tall = box[2] * width / (2 * EDGE_SIGMAS), box[3] * height / (2 * EDGE_SIGMAS)
         self._ellipse: Ellipse = (x, y, wide**2, 0.0, tall**2)
@@ -63,20 +65,17 @@ class SingleTracker:
     def _look(self, points: Array, size: float = 1.0) -> Array:
         x, y, xx, xy, yy = self._ellipse
         ellipse = x, y, xx * size**2, xy * size**2, yy * size**2
-        mass = look(self._intake.picture, self._inside, ellipse, points, self._histogram)
-        return self._histogram / np.float32(max(mass, 1e-9))
+        mass = look(self._sight._replace(points=points), ellipse)
+        return self._sight.histogram / np.float32(max(mass, 1e-9))
 
     def _climb(self, model: Array, start: Ellipse, reshape: float, iterations: int) -> tuple[Ellipse, float]:
         return shift(
-            self._intake.picture,
-            self._inside,
+            self._sight,
             model,
             start,
             self._beta,
             reshape,
             iterations,
-            self._points,
-            self._histogram,
         )
 
     def update(self, planes: Planes, time_s: float) -> Track:
@@ -111,7 +110,7 @@ class SingleTracker:
         if similarity <= LOST_SIMILARITY * self._usual:
             self._speed[:] = 0
             return False
-        self._usual += (similarity - self._usual) * (share(1.0) if self._usual else 1)
+        self._usual += (similarity - self._usual) * (share(SIMILARITY_S) if self._usual else 1)
         trust = clean**CLEAN_POWER
         found, _ = self._climb(model, found, trust * share(RESHAPE_S), SHAPE_ITERATIONS)
         shape = np.array(found[2:])

@@ -1,0 +1,142 @@
+"""Judges what each blob is.
+
+An object draws its own outline in the frame, and brings colours of its own. A ghost's outline is in the background
+instead. A patch of light has either no sharp outline or one that the scene had already. Leaves that sway only show
+colours which the background has close by.
+"""
+
+import numpy as np
+
+from core.background.evidence import SCORE_CAP
+from core.compiled import inner, live_kernel
+from core.grid import WORD, Array, View, chroma_row
+from core.lanes import LANES, alternate, from_bits, least, load, lowest_bit, pair_sums, select, smallest, splat, total
+from core.regions.blobs import GHOST, LIGHT, OBJECT, SPECK, SWAYING
+from core.regions.runs import is_set, span_bits
+
+LEAST_STRENGTH = 38.0  # mean score
+
+PROBE_DEPTH = 2  # pixels to each side of an outline
+EDGE_RATIO = 14  # eighths; how much higher one picture's step must be than the other's
+LEAST_DRAWN = 0.25  # of the outline
+LEAST_ERASED = 0.25  # of the outline
+GHOST_RATIO = 1.5  # of erased outline to drawn
+GHOST_STILL = 0.75  # of the samples must be as they were a frame ago
+
+SAMPLES = 24  # per blob
+BORROW_REACH = LANES // 2  # pixels
+BORROW_GAP = 0.22  # of the gap to the pixel's own background
+WEAKNESS_SWAY = 5.0  # percent per point of score below the cap
+MOST_SWAY = 70  # percent
+KNOWN_SWAY = 90  # percent, where an object was a frame ago
+
+_FIELDS = ("strength", "probes", "drawn", "erased", "passed", "samples", "borrowed", "still", "known")
+VOTES = np.dtype([(name, np.int32) for name in _FIELDS])
+_EVERY_OTHER = np.uint64(0x5555555555555555)
+
+
+@inner
+def _gap(a: Array, row: int, x: int, b: Array, other_row: int, other_x: int) -> int:
+    """The mixture's distance, between two single pixels."""
+    first, second = chroma_row(a, row), chroma_row(b, other_row)
+    blue = abs(np.int64(a[first, x & ~1]) - np.int64(b[second, other_x & ~1]))
+    red = abs(np.int64(a[first, x | 1]) - np.int64(b[second, other_x | 1]))
+    return abs(np.int64(a[row, x]) - np.int64(b[other_row, other_x])) + 2 * (blue + red)  # type: ignore[return-value]
+
+
+@inner
+def _probe(picture: Array, background: Array, votes: Array, row: int, x: int, dy: int, dx: int, edge: int) -> None:
+    """Compare the steps in frame and background across the outline, from pixel (x, row) outwards along (dx, dy)."""
+    down, across = dy * PROBE_DEPTH, dx * PROBE_DEPTH
+    now = _gap(picture, row - down, x - across, picture, row + down, x + across)
+    usual = _gap(background, row - down, x - across, background, row + down, x + across)
+    votes.probes += 1
+    votes.drawn += now > (usual * EDGE_RATIO >> 3) + edge
+    votes.erased += usual > (now * EDGE_RATIO >> 3) + edge
+
+
+@inner
+def _probe_run(
+    picture: Array, background: Array, solid: Array, run: Array, votes: Array, view: View, edge: int
+) -> None:
+    """Probe every other pixel of the outline, except where the frame's border cuts it."""
+    left, top, right, bottom = view
+    row = np.int64(run.row)
+    for way in range(-1, 2, 2):
+        end = run.start if way < 0 else run.stop - 1
+        if row & 1 and left < end + way * PROBE_DEPTH < right - 1:
+            _probe(picture, background, votes, row, end, 0, way, edge)
+        if top <= row + way * PROBE_DEPTH < bottom:
+            for column in range(run.start // WORD, (run.stop - 1) // WORD + 1):
+                exposed = span_bits(column, run.start, run.stop) & ~solid[row + way, column] & _EVERY_OTHER
+                while exposed:
+                    _probe(picture, background, votes, row, column * WORD + lowest_bit(exposed), way, 0, edge)
+                    exposed &= exposed - np.uint64(1)
+
+
+@inner
+def _is_borrowed(picture: Array, background: Array, row: int, x: int) -> bool:
+    """Whether the background has this pixel's colour close by."""
+    chroma = chroma_row(picture, row)
+    luma, tint = splat(picture[row, x]), alternate(splat(picture[chroma, x & ~1]), picture[chroma, x | 1])
+    nearest, left = splat(255), (x & ~1) - BORROW_REACH
+    for near in range(row - BORROW_REACH, row + BORROW_REACH, 2):
+        gap = pair_sums(abs(load(background, (chroma_row(background, near), left)) - tint)) * 2
+        nearest = least(nearest, gap + abs(load(background, (near, left)) - luma))
+    return smallest(nearest) < BORROW_GAP * _gap(picture, row, x, background, row, x)
+
+
+@inner
+def _conclude(blob: Array, votes: Array, outlines: bool, sway: bool) -> int:
+    strength = votes.strength / blob.area
+    blob.sway = sway * int(100 * votes.borrowed / max(votes.samples, 1) + WEAKNESS_SWAY * (SCORE_CAP - strength))
+    if strength < LEAST_STRENGTH:
+        return SPECK
+    erased = votes.erased > max(GHOST_RATIO * votes.drawn, LEAST_ERASED * votes.probes)
+    if outlines and erased and votes.still >= GHOST_STILL * votes.samples:
+        return GHOST
+    if outlines and votes.drawn < LEAST_DRAWN * votes.probes:
+        return LIGHT
+    return SWAYING if blob.sway > (KNOWN_SWAY if votes.known * 2 > votes.samples else MOST_SWAY) else OBJECT
+
+
+@live_kernel
+def judge(
+    picture: Array,
+    previous: Array,
+    background: Array,
+    scores: Array,
+    solid: Array,
+    objects_before: Array,
+    runs: Array,
+    blobs: Array,
+    ballots: Array,
+    view: View,
+    least_area: int,
+    edge: int,
+    outlines: bool,
+    sway: bool,
+) -> None:
+    """Set each blob's `kind` and `sway`. `edge` is the smallest step, in grey levels, that counts as one."""
+    for label in range(len(blobs)):
+        votes = ballots[label]
+        votes.strength = votes.probes = votes.drawn = votes.erased = 0
+        votes.passed = votes.samples = votes.borrowed = votes.still = votes.known = 0
+    for run in runs:
+        area, votes, row = blobs[run.label].area, ballots[run.label], np.int64(run.row)
+        if area < least_area:
+            continue
+        strength = splat(0)
+        for x in range(run.start, run.stop, LANES):
+            strength += select(from_bits((1 << min(run.stop - x, LANES)) - 1), load(scores, (row, x)), 0)
+        votes.strength += total(strength)
+        spacing = area // SAMPLES + 1
+        for x in range(run.start + votes.samples * spacing + (spacing >> 1) - votes.passed, run.stop, spacing):
+            votes.borrowed += _is_borrowed(picture, background, row, x)
+            votes.still += abs(np.int64(picture[row, x]) - np.int64(previous[row, x])) < edge
+            votes.known += is_set(objects_before, row, x)
+            votes.samples += 1
+        votes.passed += run.stop - run.start
+        _probe_run(picture, background, solid, run, votes, view, edge)
+    for label in range(len(blobs)):
+        blobs[label].kind = _conclude(blobs[label], ballots[label], outlines, sway)
