@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from core.background.intake import split_planes
-from core.background.model import Background
+from core.background.stage import Background
 from core.grid import TILE_HEIGHT, TILE_WIDTH, Grid
 from core.lanes import LANES
-from core.shadow.adaptation import CAMERA_PROTOTYPES
 from core.methods import Methods
 from core.shadow import bases
+from core.shadow.adaptation import CAMERA_PROTOTYPES
 from core.shadow.cascade import RANKS
 from core.shadow.features import FEATURES, FIRST_BAND, PIXELS, SIDES, describe_tile, new_sums
 from core.shadow.nmf import Level, factorise, projection
@@ -98,7 +98,11 @@ def scene(rng):
 
     def filmed(image, noise):
         image = blurred(image.astype(np.float32), softness) + rng.normal(0, noise, (SIZE, SIZE, 1))
-        image = image.mean(2, keepdims=True).repeat(3, 2) if infrared else image + noise / 2 * np.dstack([grain(rng, 3) for _ in range(3)])
+        image = (
+            image.mean(2, keepdims=True).repeat(3, 2)
+            if infrared
+            else image + noise / 2 * np.dstack([grain(rng, 3) for _ in range(3)])
+        )
         return cv2.cvtColor(image.clip(0, 255).round().astype(np.uint8), cv2.COLOR_BGR2YUV_I420)
 
     return filmed(empty, noise / 3), filmed(busy, noise), cover[..., 0] > 0
@@ -129,7 +133,7 @@ def draw_samples(rng, scenes=SCENES):
         *frames, is_object = scene(rng)
         background.forget()
         for time_s, frame in enumerate(frames):
-            background.observe(split_planes(frame, SIZE, SIZE), float(time_s), None, nothing, nothing, 1.0)
+            background.observe(split_planes(frame, SIZE, SIZE), float(time_s), None, nothing, 1.0)
         for rows, more in zip(levels, block_samples(background, is_object), strict=True):
             rows += more
     return [rng.permutation(np.vstack(rows))[:SAMPLES] for rows in levels]
