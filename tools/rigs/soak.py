@@ -29,8 +29,9 @@ IMPATIENT = [
 
 
 def usage(pid: int) -> tuple[float, int, int]:
+    """Memory leaves out mapped files, which the kernel may drop at any time and so hide a leak."""
     process = Path(f"/proc/{pid}")
-    resident_kib = int((process / "status").read_text().split("VmRSS:")[1].split()[0])
+    resident_kib = int((process / "status").read_text().split("RssAnon:")[1].split()[0])
     return resident_kib * 1024 / 1e6, len(list(process.glob("fd/*"))), len(list(process.glob("task/*")))
 
 
@@ -43,10 +44,13 @@ def steady(run: Run, progress: Callable[[], float]) -> bool:
             samples.append(usage(run.process.pid))
         time.sleep(0.1)
     early, *_, late = np.array_split(np.array(samples), 20)
-    growth_mb = np.max(samples, axis=0)[0] - early[0, 0]
+    memory_mb = np.array(samples)[:, 0]
+    growth_mb = np.max(memory_mb - np.minimum.accumulate(memory_mb))
     # An open clip or connection holds a few descriptors and threads for a while; a leak raises the least.
     (_, *before), (_, *after) = early.min(axis=0), late.min(axis=0)
-    print(f"  resident: {early[0, 0]:.1f} MB after warm-up, {late[-1, 0]:.1f} at the end, at most {growth_mb:+.1f}")
+    print(
+        f"  memory: {memory_mb[0]:.1f} MB after warm-up, {memory_mb[-1]:.1f} at the end; largest rise {growth_mb:.1f}"
+    )
     print(f"  descriptors: {before[0]:.0f} to {after[0]:.0f}; threads: {before[1]:.0f} to {after[1]:.0f}")
     return growth_mb < MAX_GROWTH_MB and after[0] <= before[0] and after[1] <= before[1]
 
