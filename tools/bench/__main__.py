@@ -62,7 +62,9 @@ def main():
 def _setting(videos):
     named = re.search(r"^model(?: name)?\s*: (\D.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE | re.IGNORECASE)
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "av"))
-    scenes = ", ".join(f"{scene} {videos.get(scene, 'drawn')}" for scene in SCENES)
+    scenes = ", ".join(
+        f"{scene} {'/'.join(videos[scene].parts[-2:]) if scene in videos else 'drawn'}" for scene in SCENES
+    )
     return (
         f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; "
         f"Python {platform.python_version()}, {libraries}, OpenCV {cv2.__version__}. Scenes: {scenes}."
