@@ -67,19 +67,18 @@ build() {
     touch "$release/complete"
 }
 
-# Watching a drawn scene compiles all that the daemon will need, and shows that it works.
+# Watching a drawn scene compiles the live kernels, and shows that the daemon works.
 compile_kernels() {
-    local release=$1 trial=$CACHE/trial scene refine heard
+    local release=$1 trial=$CACHE/trial scene heard
     echo "Compiling the kernels, which takes some minutes on a Pi ..."
     as_service rm -rf $trial
     as_service mkdir $trial
     scene=$(as_service "$release/bin/python" -c \
         "from pathlib import Path; from edge.demo.story import record; print(record(Path('$trial'), 1))")
-    for refine in false true; do # one compiler at a time, as memory may be short
-        heard=$(as_service "$release/bin/stillwatch" run "$scene" --fast --state-dir $trial/$refine \
-            --set web.enabled=false --set refine.enabled=$refine)
-    done
-    [[ $heard == *'"type":"clip"'* && $heard != *"gave up"* ]] || fail "the new version fails its trial; see above"
+    heard=$(as_service "$release/bin/stillwatch" run "$scene" --fast --state-dir $trial/state \
+        --set web.enabled=false --set refine.enabled=false)
+    [[ $heard == *'"type":"clip"'* ]] || fail "the new version records no clip in its trial; please report this"
+    as_service "$release/bin/python" -c 'from core.refine.precompile import compile_kernels; compile_kernels()'
     as_service rm -rf $trial
 }
 

@@ -84,8 +84,9 @@ class ClipWriter:
                 self._converter = Converter(decoded, ENCODED_PIXELS, self._turns)
                 width, height = self._converter.size
                 self._stream = self._output.add_stream(
-                    "libx264", options=ENCODER_OPTIONS, width=width, height=height, time_base=TICK, thread_count=1
+                    "libx264", options=ENCODER_OPTIONS, width=width, height=height, time_base=TICK
                 )
+                self._stream.codec_context.thread_count = 1
             tick = decoded.pts or 0
             if not self._encoding.timed:
                 tick = self._last_picture_tick + self._period_ticks if self._last_picture_tick >= 0 else 0

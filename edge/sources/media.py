@@ -21,6 +21,8 @@ UNORDERED_FORMATS = ("avi", "h264", "hevc")
 """These do not say when a reordered frame is shown."""
 UNTIMED_FORMATS = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")
 """FFmpeg invents timestamps for these, whatever the camera's real rate."""
+LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+"""Before 19, PyAV refuses a file whose title is not UTF-8."""
 
 
 def cause(error: Exception) -> str:
@@ -47,7 +49,7 @@ class Media:
     def __init__(self, address: str, name: str, options: dict[str, str] | None = None, **how: Any) -> None:
         """`name` stands for the address in errors. Raises `av.FFmpegError` or `OSError` if it cannot be opened."""
         limit = {"max_pixels": str(MAX_PIXELS)}
-        self._container: Any = av.open(address, options=limit | (options or {}), metadata_errors="ignore", **how)
+        self._container: Any = av.open(address, options=limit | (options or {}), **LENIENT_TAGS, **how)
         try:
             self._stream = self._video_stream(name)
         except Failure:
@@ -55,7 +57,7 @@ class Media:
             raise
         stream, self._decoder = self._stream, self._stream.codec_context
         self._decoder.options = limit
-        if stream.width * stream.height > ONE_THREAD_PIXELS:
+        if self._decoder.width * self._decoder.height > ONE_THREAD_PIXELS:
             self._decoder.thread_type = "AUTO"
         else:
             self._decoder.thread_count = 1
@@ -130,7 +132,7 @@ class Media:
             raise Failure(f"{name} holds no video; choose a source with pictures")
         if streams[0].codec_context is None:
             raise Failure(f"{name} is in a video format that cannot be decoded; convert it to H.264")
-        check_size(name, streams[0].width, streams[0].height)
+        check_size(name, streams[0].codec_context.width, streams[0].codec_context.height)
         return streams[0]
 
     def _stated_duration_s(self) -> float | None:

@@ -152,6 +152,12 @@ def test_unreadable_input_names_its_cause(tmp_path, capfd, make, complaint):
     assert capfd.readouterr().err == ""
 
 
+def test_tags_in_another_encoding_do_no_harm(tmp_path):
+    path = write_video(tmp_path / "v.avi", FRAMES)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "café".encode("latin-1")))
+    assert len(read(path)[1]) == 20
+
+
 def test_a_text_file_is_not_a_video(tmp_path):
     (tmp_path / "notes.txt").write_text("shopping list\n" * 999)
     with pytest.raises(Failure, match="no video"):

@@ -40,11 +40,13 @@ def write_video(path, frames, fps=10, codec="libx264", pix_fmt="yuv420p", option
         options = {"preset": "veryfast", "crf": "18", "g": str(round(fps))} if codec == "libx264" else {}
     unit = Fraction(1, 1000) if times else 1 / Fraction(fps)
     with av.open(str(path), "w", **container) as output:
-        stream = output.add_stream(codec, fps, options, time_base=unit, pix_fmt=pix_fmt, thread_count=1)
+        stream = output.add_stream(codec, fps, options, time_base=unit)
+        context = stream.codec_context
+        context.pix_fmt, context.thread_count = pix_fmt, 1
         for number, bgr in enumerate(frames):
             if number == 0:
-                stream.height, stream.width = bgr.shape[:2]
-                stream.bit_rate = 0 if codec.startswith("libx26") else bgr.size * fps
+                context.height, context.width = bgr.shape[:2]
+                context.bit_rate = 0 if codec.startswith("libx26") else bgr.size * fps
             picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(bgr), format="bgr24")
             picture.pts, picture.time_base = round(times[number] / unit) if times else number, unit
             output.mux(stream.encode(picture))
