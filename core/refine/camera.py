@@ -19,7 +19,7 @@ PATCH_PX, PYRAMID_LEVELS = 11, 3
 MISMATCH_LEVELS = 22.0
 AGREE_PX = 0.5
 STILL_PX = 0.25
-STILL_SHARE = 0.3
+STILL_SHARE = 0.2
 """The camera has not moved while this share of the points has not, whatever the others do."""
 AGREED_SHARE = 0.25
 RENEW_SHARE = 0.6

@@ -27,7 +27,7 @@ SMALL, LARGE = 0.03, 0.07
 """Size. Leaves and raindrops are not `LARGE`."""
 SOFT, SHARP, CRISP = 0.3, 0.5, 0.65
 """Sharpness. An insect by the lens is out of focus, and never `CRISP`."""
-STILL, CALM = 0.07, 0.1
+STILL, CALM, RESTLESS = 0.07, 0.1, 0.25
 """Churn."""
 NOVEL = 0.6
 
@@ -64,7 +64,7 @@ def _is_object(trail: Trail) -> bool:
         return False
     large = looks.size >= LARGE
     return (
-        (credit >= FOLLOWED and trail.travel >= FAR)
+        (credit >= (FOLLOWED if looks.churn < RESTLESS else LONG) and trail.travel >= FAR)
         or (large and trail.displacement >= ACROSS)
         or (large and credit >= LONG and looks.novelty >= NOVEL and trail.travel >= looks.size / 4)
         or (credit >= LONG and looks.churn < CALM and trail.travel >= max(SLIGHT, 2 * looks.size))
@@ -78,7 +78,8 @@ def _doubt(trail: Trail) -> str | None:
         return "something large appeared, but was not seen to travel"
     if credit < GLIMPSED or looks.sharpness < SOFT:
         return None
-    if looks.size >= LARGE and trail.displacement >= FAR and trail.sightings >= 3:
+    passed = trail.displacement >= (FAR if looks.churn < CALM else max(FAR, 1.5 * looks.size))
+    if looks.size >= LARGE and passed and trail.sightings >= 3:
         return "something may have passed, too briefly or faintly to be sure"
     if looks.size >= LARGE and credit >= BRIEF and looks.novelty >= NOVEL:
         return "something appeared, but hardly moved"
