@@ -72,9 +72,9 @@ class Pipeline:
         background.observe(planes, now_s, exposure, regions.held.groups, math.sqrt(strictness))
         if self._reports or not background.steady:
             self._shadows.find(background, now_s)
-            bodies = regions.find(background, self._shadows.found, strictness)
+            regions.find(background, self._shadows.found, strictness)
             limits = strictness, float(self._detection.absorb_s)
-            self._reports = self._tracker.update(bodies, background, regions.solid.words, now_s, *limits)
+            self._reports = self._tracker.update(regions, background, now_s, *limits)
             regions.conclude(background, self._tracker.tracks)
         background.learn(regions.held.groups, regions.absorbed.groups, now_s)
         tracks, activity = self._activity.update(self._reports, now_s)

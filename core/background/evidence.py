@@ -24,7 +24,7 @@ SCORE_CAP = 56  # so that one glint cannot carry its neighbours
 SUSPECT_SCORE = 22  # a tile is active when its pixels exceed this
 SUSPECT_SUM = 150  # by this much in all
 WINDOW = 5  # pixels
-HALO_SHARE = 6  # sixteenths
+HALO_SHARE = 13  # 32nds
 LONGEST_GAP = 127  # grey levels; keeps the product with a keenness within 16 bits
 
 
@@ -138,6 +138,6 @@ def decide(active: Array, scores: Array, gaps: Array, strictness: float, changed
             for row in range(top, top + TILE_HEIGHT):
                 e, below = _row_sum(scores, row + 2, x), _row_peak(gaps, row + 1, x)
                 high = a + b + c + d + e > needed
-                bold = load(gaps, (row, x)) * 16 >= most(most(above, below), level) * HALO_SHARE
+                bold = load(gaps, (row, x)) * 32 >= most(most(above, below), level) * HALO_SHARE
                 changed[row, across] = to_bits(high & bold)
                 a, b, c, d, above, level = b, c, d, e, level, below

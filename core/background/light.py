@@ -40,7 +40,7 @@ UNEXPLAINED_TEXTURE = 0.5  # of the cell's own
 UNEXPLAINED_LUMA = 0.05  # of the cell's own
 UNEXPLAINED_NOISE = 2.0  # times the noise
 MOST_NOISE = 3.0  # grey levels
-UNEXPLAINED_TINT = 12.0  # chroma levels
+UNEXPLAINED_TINT = 12.0  # chroma levels, unless it is everywhere
 
 COLOURFUL = 1.2  # mean chroma levels
 NOISE_QUANTILE = 0.25  # of the cells
@@ -111,6 +111,12 @@ def _measure_cell(
 
 
 @inner
+def _tint(changes: Array, cells: Array, down: int, across: int) -> float:
+    """In chroma levels."""
+    return (abs(changes[BLUE, down, across]) + abs(changes[RED, down, across])) * cells[LUMA, down, across]
+
+
+@inner
 def _quantile(bins: Array, count: int, share: float) -> float:
     at, below = 0, bins[0]
     while below < share * count:
@@ -124,13 +130,14 @@ def _survey(
     picture: Array, background: Array, hidden: Array, cell: int, width: int, height: int, cells: Array, bins: Array
 ) -> tuple[float, float, float, float, float]:
     rows, columns = cells.shape[1:]
-    colourful = usually_colourful = darkened = 0
+    colourful = usually_colourful = darkened = tinted = 0
     bins.fill(0)
     for down in range(rows):
         for across in range(columns):
             now, usually = _measure_cell(picture, background, hidden, cell, width, height, down, across, cells)
             colourful, usually_colourful = colourful + now, usually_colourful + usually
             darkened += cells[GAIN, down, across] < DARKENED - 1
+            tinted += _tint(cells, cells, down, across) > UNEXPLAINED_TINT / 2
             bins[min(int(cells[RESIDUAL, down, across] * NOISE_BINS_PER_LEVEL), len(bins) - 1)] += 1
     share = 1 / (rows * columns)
     noise = _quantile(bins, rows * columns, NOISE_QUANTILE)
@@ -139,11 +146,13 @@ def _survey(
     for down in range(rows):
         for across in range(columns):
             gain, residual, luma = cells[GAIN, down, across], cells[RESIDUAL, down, across], cells[LUMA, down, across]
-            tint = (abs(cells[BLUE, down, across]) + abs(cells[RED, down, across])) * luma
+            tint = _tint(cells, cells, down, across)
             allowed = UNEXPLAINED_TEXTURE * cells[TEXTURE, down, across]
             if not cells[COVERED, down, across]:  # under an object, only texture that shows through is proof
                 allowed += UNEXPLAINED_LUMA * luma + UNEXPLAINED_NOISE * min(noise, MOST_NOISE)
-            known = residual < allowed and tint < UNEXPLAINED_TINT and gain + 1 > darkest
+            known = (
+                residual < allowed and (tint < UNEXPLAINED_TINT or tinted * share > EVERYWHERE) and gain + 1 > darkest
+            )
             cells[KNOWN, down, across] = known
             unexplained += not (known or cells[COVERED, down, across])
             changed += known and (
@@ -189,7 +198,7 @@ def _smooth(cells: Array, field: Array, scratch: Array) -> float:
                 if count >= needed:
                     field[KNOWN, down, across] = 2
                     filled += 1
-                    tint = (abs(field[BLUE, down, across]) + abs(field[RED, down, across])) * cells[LUMA, down, across]
+                    tint = _tint(field, cells, down, across)
                     changed += needed > 1 and (abs(field[GAIN, down, across]) > CHANGED_GAIN or tint > CHANGED_TINT)
         if not filled:
             return changed / (rows * columns)

@@ -5,32 +5,69 @@ instead. A patch of light has either no sharp outline or one that the scene had 
 colours which the background has close by.
 """
 
+import math
+
 import numpy as np
 
 from core.background.evidence import SCORE_CAP
 from core.compiled import inner, live_kernel
 from core.grid import WORD, Array, View, chroma_row
-from core.lanes import LANES, alternate, from_bits, least, load, lowest_bit, pair_sums, select, smallest, splat, total
+from core.lanes import (
+    LANES,
+    alternate,
+    from_bits,
+    least,
+    load,
+    lowest_bit,
+    most,
+    pair_sums,
+    select,
+    smallest,
+    splat,
+    total,
+)
 from core.regions.blobs import GHOST, LIGHT, OBJECT, SPECK, SWAYING
 from core.regions.runs import is_set, span_bits
 
-LEAST_STRENGTH = 38.0  # mean score
+MOST_WEAKNESS = 18.0  # of the mean score, below the cap
+BOLD_OUTLINE = 0.55  # drawn; more than this makes up for a weak, camouflaged inside
+FEW_PROBES = 24  # a short outline can be bold by chance
+BOLD_STRENGTH = 55.0  # score per share of the outline
 
 PROBE_DEPTH = 2  # pixels to each side of an outline
 EDGE_RATIO = 14  # eighths; how much higher one picture's step must be than the other's
-LEAST_DRAWN = 0.25  # of the outline
+LEAST_DRAWN = 0.16  # of the outline
+KEPT_DRAWN = 1.0  # more, if the background's texture shows through in full
+PLAIN_KEPT = 0.3  # is assumed where there is no texture
+PLAIN_SLOPES = 1.0  # squared grey levels per pixel
+STEEPEST = 12  # grey levels; so that one edge cannot outweigh the texture
 LEAST_ERASED = 0.25  # of the outline
 GHOST_RATIO = 1.5  # of erased outline to drawn
 GHOST_STILL = 0.75  # of the samples must be as they were a frame ago
 
 SAMPLES = 24  # per blob
 BORROW_REACH = LANES // 2  # pixels
-BORROW_GAP = 0.22  # of the gap to the pixel's own background
+BORROW_GAP = 0.2  # of the gap to the pixel's own background
+GREY_BORROW_GAP = 0.08  # greys match by chance more often than colours
 WEAKNESS_SWAY = 5.0  # percent per point of score below the cap
 MOST_SWAY = 70  # percent
 KNOWN_SWAY = 90  # percent, where an object was a frame ago
 
-_FIELDS = ("strength", "probes", "drawn", "erased", "passed", "samples", "borrowed", "still", "known")
+_FIELDS = (
+    "strength",
+    "probes",
+    "drawn",
+    "erased",
+    "passed",
+    "samples",
+    "borrowed",
+    "still",
+    "known",
+    "compared",
+    "shared",
+    "slopes",
+    "usual_slopes",
+)
 VOTES = np.dtype([(name, np.int32) for name in _FIELDS])
 _EVERY_OTHER = np.uint64(0x5555555555555555)
 
@@ -75,7 +112,7 @@ def _probe_run(
 
 
 @inner
-def _is_borrowed(picture: Array, background: Array, row: int, x: int) -> bool:
+def _is_borrowed(picture: Array, background: Array, row: int, x: int, likeness: float) -> bool:
     """Whether the background has this pixel's colour close by."""
     chroma = chroma_row(picture, row)
     luma, tint = splat(picture[row, x]), alternate(splat(picture[chroma, x & ~1]), picture[chroma, x | 1])
@@ -83,19 +120,36 @@ def _is_borrowed(picture: Array, background: Array, row: int, x: int) -> bool:
     for near in range(row - BORROW_REACH, row + BORROW_REACH, 2):
         gap = pair_sums(abs(load(background, (chroma_row(background, near), left)) - tint)) * 2
         nearest = least(nearest, gap + abs(load(background, (near, left)) - luma))
-    return smallest(nearest) < BORROW_GAP * _gap(picture, row, x, background, row, x)
+    return smallest(nearest) < likeness * _gap(picture, row, x, background, row, x)
+
+
+@inner
+def _compare_texture(picture: Array, background: Array, votes: Array, row: int, x: int, length: int) -> None:
+    inside = from_bits((1 << length) - 1)
+    votes.compared += length
+    for down in range(2):
+        before, after = (row - down, x - 1 + down), (row + down, x + 1 - down)
+        now = select(inside, most(least(load(picture, after) - load(picture, before), STEEPEST), -STEEPEST), 0)
+        usual = select(inside, most(least(load(background, after) - load(background, before), STEEPEST), -STEEPEST), 0)
+        votes.shared += total(now * usual)
+        votes.slopes += total(now * now)
+        votes.usual_slopes += total(usual * usual)
 
 
 @inner
 def _conclude(blob: Array, votes: Array, outlines: bool, sway: bool) -> int:
     strength = votes.strength / blob.area
-    blob.sway = sway * int(100 * votes.borrowed / max(votes.samples, 1) + WEAKNESS_SWAY * (SCORE_CAP - strength))
-    if strength < LEAST_STRENGTH:
+    boldness = max(votes.drawn / (votes.probes + FEW_PROBES) - BOLD_OUTLINE, 0.0)
+    weakness = max(SCORE_CAP - strength - BOLD_STRENGTH * boldness, 0.0)
+    blob.sway = sway * int(100 * votes.borrowed / max(votes.samples, 1) + WEAKNESS_SWAY * weakness)
+    if weakness > MOST_WEAKNESS:
         return SPECK
+    plain = PLAIN_SLOPES * votes.compared + 1
+    kept = (votes.shared + PLAIN_KEPT * plain) / (math.sqrt(1.0 * votes.slopes * votes.usual_slopes) + plain)
     erased = votes.erased > max(GHOST_RATIO * votes.drawn, LEAST_ERASED * votes.probes)
     if outlines and erased and votes.still >= GHOST_STILL * votes.samples:
         return GHOST
-    if outlines and votes.drawn < LEAST_DRAWN * votes.probes:
+    if outlines and votes.drawn < (LEAST_DRAWN + KEPT_DRAWN * max(kept, 0.0) ** 2) * votes.probes:
         return LIGHT
     return SWAYING if blob.sway > (KNOWN_SWAY if votes.known * 2 > votes.samples else MOST_SWAY) else OBJECT
 
@@ -114,6 +168,7 @@ def judge(
     view: View,
     least_area: int,
     edge: int,
+    colourless: bool,
     outlines: bool,
     sway: bool,
 ) -> None:
@@ -122,6 +177,7 @@ def judge(
         votes = ballots[label]
         votes.strength = votes.probes = votes.drawn = votes.erased = 0
         votes.passed = votes.samples = votes.borrowed = votes.still = votes.known = 0
+        votes.compared = votes.shared = votes.slopes = votes.usual_slopes = 0
     for run in runs:
         area, votes, row = blobs[run.label].area, ballots[run.label], np.int64(run.row)
         if area < least_area:
@@ -132,9 +188,10 @@ def judge(
         votes.strength += total(strength)
         spacing = area // SAMPLES + 1
         for x in range(run.start + votes.samples * spacing + (spacing >> 1) - votes.passed, run.stop, spacing):
-            votes.borrowed += _is_borrowed(picture, background, row, x)
+            votes.borrowed += _is_borrowed(picture, background, row, x, GREY_BORROW_GAP if colourless else BORROW_GAP)
             votes.still += abs(np.int64(picture[row, x]) - np.int64(previous[row, x])) < edge
             votes.known += is_set(objects_before, row, x)
+            _compare_texture(picture, background, votes, row, x, min(run.stop - x, LANES))
             votes.samples += 1
         votes.passed += run.stop - run.start
         _probe_run(picture, background, solid, run, votes, view, edge)

@@ -7,7 +7,7 @@ from core.regions.runs import set_run
 
 HELD_SWAY = 70  # percent; a blob that sways more is learnt, unless its track is on the move
 MOVING_S = 2.0
-HIDDEN_SWAY = 60  # percent; among clutter, a candidate that sways more is left out of the mask
+HIDDEN_SWAY = 80  # percent; among clutter, a candidate that sways more is left out of the mask
 
 
 @live_kernel

@@ -16,7 +16,7 @@ from core.regions.runs import RUN
 
 # Half-sides of rectangles, as fractions of the frame's span. They are tall because objects stand and shadows lie.
 BRIDGE_ACROSS = 0.005
-BRIDGE_DOWN = 0.05
+BRIDGE_DOWN = 0.035
 CLOSE_ACROSS = 0.004
 CLOSE_DOWN = 0.012
 
@@ -41,11 +41,11 @@ class Regions:
         self._heights, self._bodies = np.zeros(grid.stride + LANES, np.int16), np.zeros(MAX_BODIES, BLOB)
         self._bridge = round(BRIDGE_ACROSS * grid.span), round(BRIDGE_DOWN * grid.span)
         self._closing = round(CLOSE_ACROSS * grid.span), round(CLOSE_DOWN * grid.span)
-        self._found = self._runs[:0], self._blobs[:0], self._bodies[:0]
+        self._found_runs, self.blobs, self.bodies = self._runs[:0], self._blobs[:0], self._bodies[:0]
         self._painted = self._shown[:0], 0, 0
 
-    def find(self, background: Background, shadow: Bits, strictness: float) -> Array:
-        """Returns the bodies."""
+    def find(self, background: Background, shadow: Bits, strictness: float) -> None:
+        """Set `solid`, `blobs` and `bodies`."""
         self._tidy(background.changed, shadow, background.in_view)
         run_count, blob_count = measure(self.solid.words, self._runs, self._blobs)
         runs, blobs = self._runs[:run_count], self._blobs[:blob_count]
@@ -53,10 +53,18 @@ class Regions:
         edge = int(EDGE_STEP + EDGE_NOISE * background.noise)
         planes = background.picture, background.previous, background.expected, background.scores
         found = self.solid.words, self._objects.words, runs, blobs, self._ballots
-        judge(*planes, *found, background.view, least_area, edge, self._methods.outlines, self._methods.sway)
+        judge(
+            *planes,
+            *found,
+            background.view,
+            least_area,
+            edge,
+            background.colourless,
+            self._methods.outlines,
+            self._methods.sway,
+        )
         bodies = self._bodies[: find_bodies(blobs, runs, self._bare.groups, self._heights, self._bodies)]
-        self._found = runs, blobs, bodies
-        return bodies
+        self._found_runs, self.blobs, self.bodies = runs, blobs, bodies
 
     def conclude(self, background: Background, tracks: Array) -> None:
         """Draw the mask and the planes, now that the tracker has had its say."""
@@ -64,7 +72,8 @@ class Regions:
         paint(self.mask, *self._painted, 0)
         for plane in (self._objects, held, absorbed):
             plane.flat.fill(0)
-        count = sort_runs(*self._found, tracks, self._objects.words, held.words, absorbed.words, self._shown)
+        found = self._found_runs, self.blobs, self.bodies
+        count = sort_runs(*found, tracks, self._objects.words, held.words, absorbed.words, self._shown)
         self._painted = self._shown[:count], *background.offset
         paint(self.mask, *self._painted, 255)
         if not self._methods.holding:

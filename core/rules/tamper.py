@@ -27,6 +27,8 @@ LEAST_CONTRAST = 0.015  # a plainer scene has no layout to lose
 SAME_LAYOUT = 0.35  # correlation
 COVERED_CONTRAST = 0.3  # of the usual
 DEFOCUSED_SHARPNESS = 0.5  # of the usual
+LIGHT_CHANGE = 0.15  # of log brightness
+SAME_SCENE = 0.7  # change of layout over its contrast
 FINE, COARSE = 2, 8  # pixels between the ends of a slope
 
 REASONS: dict[State, str] = {
@@ -64,7 +66,7 @@ class Tamper:
         side = self._cell_tiles * TILE_WIDTH
         self._cells = np.zeros((grid.height // side, grid.width // side))
         self._layout: Array | None = None
-        self._sharpness = 0.0
+        self._sharpness = self._light = 0.0
         self.state: State = "clear"
         self._suspected: State = "clear"
         self._checked_s = self._suspected_s = -math.inf
@@ -74,9 +76,10 @@ class Tamper:
             return []
         self._checked_s = now_s
         finding = self._examine(picture, noise, now_s) if enabled else "clear"
-        if finding != self._suspected:
-            self._suspected, self._suspected_s = finding, now_s
-        if finding == self.state or abs(now_s - self._suspected_s) < PERSIST_S:
+        if (finding == "clear") != (self._suspected == "clear"):
+            self._suspected_s = now_s
+        self._suspected = finding
+        if (finding == "clear") == (self.state == "clear") or abs(now_s - self._suspected_s) < PERSIST_S:
             return []
         self.state = finding
         when = {"time_s": now_s, "first_seen_s": self._suspected_s}
@@ -90,6 +93,10 @@ class Tamper:
         settled = self.state == "turned" and now_s - self._suspected_s > ACCEPT_TURN_S
         if self._layout is None or settled or _contrast(self._layout) < LEAST_CONTRAST:
             self._layout, self._sharpness = layout, sharpness
+        if abs(light.mean() - self._light) > LIGHT_CHANGE and self.state == "clear":  # noise blurs a dim picture
+            self._light = light.mean()
+            if _contrast(layout - self._layout) < _contrast(self._layout) * SAME_SCENE:
+                self._sharpness = sharpness
         contrast, usual = _contrast(layout), _contrast(self._layout)
         blurred = sharpness < DEFOCUSED_SHARPNESS * self._sharpness
         if usual >= LEAST_CONTRAST:

@@ -17,7 +17,7 @@ from core.shadow.nmf import Level
 
 # Without colour there is less to tell by, and an infrared lamp beside the lens hides its shadows behind the object.
 GREY_CAUTION = 2.5  # times the squared distance to the shadow prototypes
-COLOUR_CAUTION = 1.0
+COLOUR_CAUTION = 1.06
 REVIEW_S = 0.5
 MEMORY_S = 60.0  # time constant of the camera's samples
 REFIT_CHANGE = 10.0  # in any feature

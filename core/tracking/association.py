@@ -17,6 +17,7 @@ LONGEST_JUMP = 2.5  # own sizes, likewise
 NEAR = 0.6  # own sizes
 WANDER = 1.0  # own sizes per second, while hidden
 SIZE_RATIO = 3.0  # of areas, between a track and a body that it does not touch
+EMERGING_HEIGHT = 0.5  # of its own, for a hidden object that comes out from behind something
 CONFIRMED_STANDING = 0.3  # these three are added to an overlap
 PRESENT_STANDING = 0.2
 SIMILARITY_STANDING = 0.5
@@ -61,7 +62,11 @@ def _fit(track: Array, other: Box, moment: Moment) -> float:
         reach = min(FASTEST * moment.span * hidden_s, LONGEST_JUMP * size)
     across, down = (other[0] + other[2]) / 2 - track.x, (other[1] + other[3]) / 2 - track.y
     nearness = 1 - math.sqrt(across * across + down * down) / reach
-    return standing + nearness * smaller / larger if nearness > 0 and larger < SIZE_RATIO * smaller else 0.0
+    emerging = track.confirmed and track.seen_s < moment.last_s and area(other) < area(box)
+    emerging &= abs(down) < track.height / 2 and other[3] - other[1] > EMERGING_HEIGHT * track.height
+    return (
+        standing + nearness * smaller / larger if nearness > 0 and (emerging or larger < SIZE_RATIO * smaller) else 0.0
+    )
 
 
 @inner

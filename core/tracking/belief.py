@@ -29,7 +29,7 @@ SHORTEST_STRIDE = 0.015  # spans
 LONGEST_STRIDE = 0.06  # spans
 LONE_EDGE = 0.5  # of one edge's movement counts for a candidate, which may be coming out from behind something
 BORDER = 3  # pixels
-GROWTH_STRIDE = 0.3  # of both width and height, for something that comes straight at the camera
+GROWTH_STRIDE = 0.22  # of both width and height, for something that comes straight at the camera
 GROWTH_STEADINESS = 0.8
 GROWTH_SKEW = 0.3  # of log aspect
 GROWTH_S = 1.0
@@ -86,12 +86,17 @@ def _strides(track: Array, moment: Moment) -> float:
 
 
 @inner
+def _strides_needed(track: Array) -> float:
+    return 1 + max(track.sway - SURE_SWAY, 0.0) / SWAY_PER_STRIDE
+
+
+@inner
 def _doubt(track: Array, strides: float, age_s: float) -> int:
     if track.hits < LEAST_HITS or age_s < LEAST_AGE_S:
         return BRIEF
     if strides < 1:
         return STAYING
-    if strides < 1 + (track.sway - SURE_SWAY) / SWAY_PER_STRIDE:
+    if strides < _strides_needed(track):
         return SWAYING
     if track.steadiness < LEAST_STEADINESS:
         return ERRATIC
@@ -149,8 +154,8 @@ def review(track: Array, tracks: Array, clutter: Array, moment: Moment, strictne
             track.cluttered = is_clutter(clutter, track, moment.span)
             track.doubt = _doubt(track, strides, (now_s - track.born_s) / strictness)
             track.confirmed = track.doubt == NONE
-        if track.confirmed and strides >= 1:
+        if track.confirmed and strides >= _strides_needed(track):
             anchor(track, now_s)
-        trusted = not track.cluttered or track.sway < SURE_SWAY
+        trusted = not track.cluttered or (track.inherited and track.sway < SURE_SWAY)
         hold_s = absorb_s if track.confirmed or (track.inherited and trusted) else CANDIDATE_HOLD_S * trusted
         track.held = now_s - track.anchored_s < min(hold_s, absorb_s)

@@ -9,12 +9,15 @@ import numpy as np
 
 from core.compiled import inner
 from core.grid import Array, Grid
-from core.tracking.state import box_of, widened
+from core.regions.blobs import SWAYING
+from core.tracking.state import Box, body_box, box_of, widened
 
 CELLS_PER_SPAN = 16
 LOCAL_S = 20.0  # time constant
 LOCAL_COUNT = 4.0  # failed candidates
 LOCAL_SIZE = 3.0  # times their mean area
+SWAYING_PER_S = 3.0  # failed candidates that a swaying blob counts as
+SWAYING_AREA = 2.0  # times its own: gusts move more than is usual
 OVERALL_S = 1.0
 OVERALL_COUNT = 8.0
 OVERALL_SIZE = 6.0
@@ -45,16 +48,28 @@ def fade(clutter: Array, step_s: float) -> None:
 
 
 @inner
-def remember_failure(clutter: Array, track: Array, span: float) -> None:
-    clutter[-1, 0, COUNT] += 1
-    clutter[-1, 0, AREA] += track.area
-    left, top, right, bottom = widened(box_of(track), span / CELLS_PER_SPAN, span / CELLS_PER_SPAN)
+def _remember(clutter: Array, box: Box, area: float, count: float, span: float) -> None:
+    left, top, right, bottom = widened(box, span / CELLS_PER_SPAN, span / CELLS_PER_SPAN)
     first_row, first_column = _cell(clutter, left, top, span)
     last_row, last_column = _cell(clutter, right, bottom, span)
     for down in range(first_row, last_row + 1):
         for across in range(first_column, last_column + 1):
-            clutter[down, across, COUNT] += 1
-            clutter[down, across, AREA] += track.area
+            clutter[down, across, COUNT] += count
+            clutter[down, across, AREA] += count * area
+
+
+@inner
+def remember_failure(clutter: Array, track: Array, span: float) -> None:
+    clutter[-1, 0, COUNT] += 1
+    clutter[-1, 0, AREA] += track.area
+    _remember(clutter, box_of(track), track.area, 1.0, span)
+
+
+@inner
+def remember_swaying(clutter: Array, blobs: Array, step_s: float, span: float) -> None:
+    for blob in blobs:
+        if blob.kind == SWAYING:
+            _remember(clutter, body_box(blob), SWAYING_AREA * blob.area, SWAYING_PER_S * min(step_s, 1.0), span)
 
 
 @inner

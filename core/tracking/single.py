@@ -15,7 +15,7 @@ SHAPE_ITERATIONS = 6
 SURROUNDINGS = 2.0  # times the object's size
 CLEARANCE = 1.2  # times its size, where the surroundings begin
 CONTRAST_POWER = 3.0
-CLEAN_POWER = 16.0  # the shape changes only as far as the colours set the object apart: otherwise it would inflate
+CONFUSION = 0.01  # the shape changes only as far as the colours set the object apart: otherwise it would inflate
 SEARCH_SIMILARITY = 0.85  # of the usual; below it, the search starts again from several places
 SEARCH_SIGMAS = 2.0
 LOST_SIMILARITY = 0.3  # of the usual
@@ -60,7 +60,7 @@ class SingleTracker:
         """The colours to look for, and how well they set the object apart, from 0 to 1."""
         own = self._colours / (self._colours + self._around + np.float32(1e-9))
         model = self._colours * own**CONTRAST_POWER  # colours that are common around it say little about where it is
-        return (model / max(model.sum(), 1e-9)).astype(np.float32), float(self._colours @ own)
+        return (model / max(model.sum(), 1e-9)).astype(np.float32), float(model @ own / max(model.sum(), 1e-9))
 
     def _look(self, points: Array, size: float = 1.0) -> Array:
         x, y, xx, xy, yy = self._ellipse
@@ -111,7 +111,7 @@ class SingleTracker:
             self._speed[:] = 0
             return False
         self._usual += (similarity - self._usual) * (share(SIMILARITY_S) if self._usual else 1)
-        trust = clean**CLEAN_POWER
+        trust = math.exp((clean - 1) / CONFUSION)
         found, _ = self._climb(model, found, trust * share(RESHAPE_S), SHAPE_ITERATIONS)
         shape = np.array(found[2:])
         shape += (self._first_shape - shape) * (1 - trust) * share(SHAPE_PULL_S)

@@ -8,9 +8,10 @@ from core.grid import TILE_HEIGHT, TILE_WIDTH, Array, Grid, View
 from core.methods import Methods
 from core.regions.blobs import NOBODY
 from core.regions.bodies import MAX_BODIES
+from core.regions.stage import Regions
 from core.tracking.association import assign, predict
 from core.tracking.belief import review
-from core.tracking.clutter import fade, new_clutter
+from core.tracking.clutter import fade, new_clutter, remember_swaying
 from core.tracking.meanshift import BINS, Sight, axes_and_angle, lattice
 from core.tracking.state import MAX_TRACKS, TRACK, Moment, box_of, ellipse_of
 from core.tracking.update import correct, start_track
@@ -40,6 +41,7 @@ def _report(track: Array, frame: tuple[int, int, int, int], now_s: float, row: A
 @live_kernel
 def _step(
     tracks: Array,
+    blobs: Array,
     bodies: Array,
     picture: Array,
     solid: Array,
@@ -72,6 +74,7 @@ def _step(
             last_id += 1
             start_track(index, tracks, bodies, sight, now_s, last_id)
     fade(clutter, max(now_s - last_s, 0.0))
+    remember_swaying(clutter, blobs, max(now_s - last_s, 0.0), span)
     count = 0
     for track in tracks:
         if track.id:
@@ -95,7 +98,7 @@ class Tracker:
         self.tracks["id"] = 0
 
     def update(
-        self, bodies: Array, background: Background, solid: Array, now_s: float, strictness: float, absorb_s: float
+        self, regions: Regions, background: Background, now_s: float, strictness: float, absorb_s: float
     ) -> list[Report]:
         """Frames may be left out while there are no tracks."""
         grid, (dx, dy) = self._grid, background.offset
@@ -103,7 +106,7 @@ class Tracker:
             self._clutter.fill(0)
         where = background.view, (dx - TILE_WIDTH, dy - TILE_HEIGHT, grid.width, grid.height), grid.span
         when = now_s, self._last_s, self._last_id
-        arrays = self.tracks, bodies, background.picture, solid, *self._scratch
+        arrays = self.tracks, regions.blobs, regions.bodies, background.picture, regions.solid.words, *self._scratch
         count, self._last_id = _step(*arrays, *where, *when, strictness, absorb_s)
         self._last_s = now_s
         return self._reports[:count].tolist()
