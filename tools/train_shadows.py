@@ -80,9 +80,9 @@ def lighting(rng):
     if rng.random() < LAMP_SHARE:
         depth, penumbra = rng.uniform(0.15, 0.9), rng.uniform(2, 10)
     else:
-        penumbra = np.exp(rng.uniform(np.log(1.0), np.log(7)))
+        penumbra = np.exp(rng.uniform(np.log(0.7), np.log(7)))
         depth = np.log(rng.uniform(0.5, 0.9))
-    warmth = rng.normal(0.02, 0.08)
+    warmth = rng.normal(0.05, 0.08)
     channels = depth * (1 + np.array([-warmth, rng.normal(0, 0.02), warmth], np.float32))
     return 1 + blurred(figure(rng), penumbra)[..., None] * np.expm1(channels)
 
