@@ -15,6 +15,8 @@ from core.compiled import inner
 from core.lanes import LANES
 
 Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any
+"""One element of a structured array, whose fields kernels reach as attributes."""
 View = tuple[int, int, int, int]
 """Left, top, right, bottom."""
 

@@ -32,7 +32,7 @@ EVERYWHERE = 0.75  # in this share of the cells
 
 CHANGED_GAIN = 0.04
 CHANGED_TINT = 2.0  # chroma levels
-WIDESPREAD = 0.15  # of the cells
+WIDESPREAD = 0.2  # of the cells
 LEAST_NEIGHBOURS = 4  # known cells among nine
 
 # What a gain may leave unexplained.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.compiled import inner, live_kernel
-from core.grid import Array
+from core.grid import Array, Record
 from core.regions.runs import find_runs, label_runs
 
 OBJECT, SPECK, GHOST, LIGHT, SWAYING = range(5)
@@ -13,21 +13,21 @@ _FIELDS = (
     *("left", "top", "right", "bottom"),
     *("area", "sum_x", "sum_y", "sum_xx", "sum_xy", "sum_yy"),
     *("first_run", "last_run"),
-    *("kind", "sway"),  # how it was judged
+    *("kind", "sway", "faded"),  # how it was judged
     *("owner", "parent"),  # the slot of its track; for a body, the blob that it is part of
 )
 BLOB = np.dtype([(name, np.int64) for name in _FIELDS], align=True)
 
 
 @inner
-def begin(blob: Array) -> None:
+def begin(blob: Record) -> None:
     blob.left = blob.top = 1 << 30
     blob.right = blob.bottom = blob.area = blob.sum_x = blob.sum_y = blob.sum_xx = blob.sum_xy = blob.sum_yy = 0
     blob.owner = NOBODY
 
 
 @inner
-def extend(blob: Array, row: int, start: int, stop: int) -> None:
+def extend(blob: Record, row: int, start: int, stop: int) -> None:
     """Add a run, in reading order."""
     blob.left, blob.right = min(blob.left, start), max(blob.right, stop)
     blob.top, blob.bottom = min(blob.top, row), row + 1

@@ -5,20 +5,20 @@ swinging arm or the remains of a shadow, and would make the box jump about.
 """
 
 from core.compiled import inner, live_kernel
-from core.grid import Array
+from core.grid import Array, Record
 from core.lanes import LANES, from_bits, load, select, store
 from core.regions.blobs import OBJECT, begin, extend
 
 MAX_BODIES = 256
-VALLEY = 0.67  # of the lower of two peaks
+VALLEY = 0.62  # of the lower of two peaks
 UPRIGHT = 1.2  # height over width, on both sides of a valley
-NARROWEST = 0.15  # width over height
+NARROWEST = 0.18  # width over height
 SIDE_TRIM = 0.1  # of the peak
 LEAST_PEAK = 0.45  # of the blob's highest column
 
 
 @inner
-def _column_heights(blob: Array, runs: Array, label: int, bare: Array, heights: Array) -> None:
+def _column_heights(blob: Record, runs: Array, label: int, bare: Array, heights: Array) -> None:
     heights[blob.left // LANES * LANES : blob.right + LANES].fill(0)
     for run in runs:
         if run.label == label:

@@ -11,7 +11,7 @@ import numpy as np
 
 from core.background.evidence import SCORE_CAP
 from core.compiled import inner, live_kernel
-from core.grid import WORD, Array, View, chroma_row
+from core.grid import WORD, Array, Record, View, chroma_row
 from core.lanes import (
     LANES,
     alternate,
@@ -36,21 +36,22 @@ BOLD_STRENGTH = 55.0  # score per share of the outline
 
 PROBE_DEPTH = 2  # pixels to each side of an outline
 EDGE_RATIO = 14  # eighths; how much higher one picture's step must be than the other's
-LEAST_DRAWN = 0.16  # of the outline
+LEAST_DRAWN = 0.18  # of the outline
 KEPT_DRAWN = 1.0  # more, if the background's texture shows through in full
 PLAIN_KEPT = 0.3  # is assumed where there is no texture
 PLAIN_SLOPES = 1.0  # squared grey levels per pixel
 STEEPEST = 12  # grey levels; so that one edge cannot outweigh the texture
 LEAST_ERASED = 0.25  # of the outline
 GHOST_RATIO = 1.5  # of erased outline to drawn
-GHOST_STILL = 0.75  # of the samples must be as they were a frame ago
+FADED_RATIO = 0.8  # likewise, for what may be a ghost, and is left to ordinary learning
+GHOST_STILL = 0.9  # of the samples must be as they were a frame ago
 
 SAMPLES = 24  # per blob
 BORROW_REACH = LANES // 2  # pixels
 BORROW_GAP = 0.2  # of the gap to the pixel's own background
 GREY_BORROW_GAP = 0.08  # greys match by chance more often than colours
 WEAKNESS_SWAY = 5.0  # percent per point of score below the cap
-MOST_SWAY = 70  # percent
+MOST_SWAY = 78  # percent
 KNOWN_SWAY = 90  # percent, where an object was a frame ago
 
 _FIELDS = (
@@ -82,7 +83,7 @@ def _gap(a: Array, row: int, x: int, b: Array, other_row: int, other_x: int) -> 
 
 
 @inner
-def _probe(picture: Array, background: Array, votes: Array, row: int, x: int, dy: int, dx: int, edge: int) -> None:
+def _probe(picture: Array, background: Array, votes: Record, row: int, x: int, dy: int, dx: int, edge: int) -> None:
     """Compare the steps in frame and background across the outline, from pixel (x, row) outwards along (dx, dy)."""
     down, across = dy * PROBE_DEPTH, dx * PROBE_DEPTH
     now = _gap(picture, row - down, x - across, picture, row + down, x + across)
@@ -94,7 +95,7 @@ def _probe(picture: Array, background: Array, votes: Array, row: int, x: int, dy
 
 @inner
 def _probe_run(
-    picture: Array, background: Array, solid: Array, run: Array, votes: Array, view: View, edge: int
+    picture: Array, background: Array, solid: Array, run: Record, votes: Record, view: View, edge: int
 ) -> None:
     """Probe every other pixel of the outline, except where the frame's border cuts it."""
     left, top, right, bottom = view
@@ -124,7 +125,7 @@ def _is_borrowed(picture: Array, background: Array, row: int, x: int, likeness: 
 
 
 @inner
-def _compare_texture(picture: Array, background: Array, votes: Array, row: int, x: int, length: int) -> None:
+def _compare_texture(picture: Array, background: Array, votes: Record, row: int, x: int, length: int) -> None:
     inside = from_bits((1 << length) - 1)
     votes.compared += length
     for down in range(2):
@@ -137,7 +138,7 @@ def _compare_texture(picture: Array, background: Array, votes: Array, row: int, 
 
 
 @inner
-def _conclude(blob: Array, votes: Array, outlines: bool, sway: bool) -> int:
+def _conclude(blob: Record, votes: Record, outlines: bool, sway: bool) -> int:
     strength = votes.strength / blob.area
     boldness = max(votes.drawn / (votes.probes + FEW_PROBES) - BOLD_OUTLINE, 0.0)
     weakness = max(SCORE_CAP - strength - BOLD_STRENGTH * boldness, 0.0)
@@ -146,8 +147,9 @@ def _conclude(blob: Array, votes: Array, outlines: bool, sway: bool) -> int:
         return SPECK
     plain = PLAIN_SLOPES * votes.compared + 1
     kept = (votes.shared + PLAIN_KEPT * plain) / (math.sqrt(1.0 * votes.slopes * votes.usual_slopes) + plain)
-    erased = votes.erased > max(GHOST_RATIO * votes.drawn, LEAST_ERASED * votes.probes)
-    if outlines and erased and votes.still >= GHOST_STILL * votes.samples:
+    still = votes.still >= GHOST_STILL * votes.samples
+    blob.faded = outlines and still and votes.erased > FADED_RATIO * votes.drawn
+    if blob.faded and votes.erased > max(GHOST_RATIO * votes.drawn, LEAST_ERASED * votes.probes):
         return GHOST
     if outlines and votes.drawn < (LEAST_DRAWN + KEPT_DRAWN * max(kept, 0.0) ** 2) * votes.probes:
         return LIGHT
@@ -172,7 +174,7 @@ def judge(
     outlines: bool,
     sway: bool,
 ) -> None:
-    """Set each blob's `kind` and `sway`. `edge` is the smallest step, in grey levels, that counts as one."""
+    """Set each blob's `kind`, `sway` and `faded`. `edge` is the smallest step, in grey levels, that counts as one."""
     for label in range(len(blobs)):
         votes = ballots[label]
         votes.strength = votes.probes = votes.drawn = votes.erased = 0

@@ -35,7 +35,7 @@ def sort_runs(
         if blob.owner != NOBODY:
             track = tracks[blob.owner]
             moving = track.confirmed and track.seen_s - track.anchored_s < MOVING_S
-            if track.held and (moving or blob.sway < HELD_SWAY):
+            if track.held and (moving or (blob.sway < HELD_SWAY and not blob.faded)):
                 set_run(held, run.row, run.start, run.stop)
             if track.cluttered and not track.confirmed and blob.sway > HIDDEN_SWAY:
                 continue

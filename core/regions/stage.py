@@ -15,8 +15,8 @@ from core.regions.painting import paint, sort_runs
 from core.regions.runs import RUN
 
 # Half-sides of rectangles, as fractions of the frame's span. They are tall because objects stand and shadows lie.
-BRIDGE_ACROSS = 0.005
-BRIDGE_DOWN = 0.035
+BRIDGE_ACROSS = 0.01
+BRIDGE_DOWN = 0.05
 CLOSE_ACROSS = 0.004
 CLOSE_DOWN = 0.012
 

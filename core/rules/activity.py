@@ -111,7 +111,8 @@ class Activity:
         if not self.active:
             first = min(moving, key=lambda subject: subject.woken_s)
             speed = math.hypot(*first.track.velocity)
-            reason = f"object {first.track.id} {DOUBTS[NONE]} for {now_s - first.woken_s:.1f} s, at {speed:.0%} of the frame a second"
+            how = f"for {now_s - first.woken_s:.1f} s, at {speed:.0%} of the frame a second"
+            reason = f"object {first.track.id} {DOUBTS[NONE]} {how}"
             self._start(max(first.woken_s, now_s - self._limits.stationary_s), reason)
         elif now_s - self._started_s >= self._limits.max_event_s:
             self._end("reached max_event_s")

@@ -30,7 +30,7 @@ DEPTH_STEP = 16
 LEAST_TEXTURE = 16  # of KEPT_EDGES
 MOST_TINT = 45  # of the four tint features together
 LEAST_SAMPLES = 5.0  # at a depth
-LEAST_SHARE = 0.01  # of all the blocks at that depth
+LEAST_SHARE = 0.005  # of all the blocks at that depth
 REFITS = 10  # multiplicative updates per adaptation
 CAMERA_PROTOTYPES = 4
 

@@ -63,7 +63,7 @@ _SHARES = np.array([(FEATURE_UNIT << 8) // max(pixels, 1) for pixels in range(SI
 
 
 def _walk() -> Array:
-    """A tile's blocks, each before its parts: level, row, column, and how many places on the next block but its parts is."""
+    """A tile's blocks, each before its parts: level, row, column, and the number of entries with its parts."""
 
     def blocks(level: int, row: int, column: int) -> list[tuple[int, int, int, int]]:
         half = SIDES[level] // 2

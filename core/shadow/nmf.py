@@ -23,7 +23,7 @@ class Level(NamedTuple):
 
 
 def factorise(samples: Array, basis: Array, iterations: int = ITERATIONS) -> Array:
-    """Improve `basis` (features by rank) for `samples` (features by count) by Lee and Seung's multiplicative updates."""
+    """Improve `basis` (features by rank) for `samples` (features by count) by Lee and Seung's updates."""
     basis = basis + _TINY
     coefficients = basis.T @ samples + _TINY
     for _ in range(iterations):

@@ -3,7 +3,7 @@
 import math
 
 from core.compiled import inner
-from core.grid import Array
+from core.grid import Array, Record
 from core.regions.blobs import NOBODY
 from core.tracking.meanshift import SOLID_BETA, Sight, shift
 from core.tracking.state import Box, Moment, area, body_box, box_of, common_area, ellipse_of, overlap, widened
@@ -24,11 +24,11 @@ SIMILARITY_STANDING = 0.5
 
 SHARING_SIMILARITY = 0.5
 SHARING_COVER = 0.4  # of the track's box
-SHARING_ROOM = 1.4  # the body's box over its owner's
+SHARING_ROOM = 1.2  # the body's box over its owner's
 
 FRAGMENT_COVER = 0.6  # of the fragment's box
 FRAGMENT_MARGIN = 0.25  # of the track's size
-FRAGMENT_SIZE = 0.35  # of the track's box, for a fragment that had a track of its own
+FRAGMENT_SIZE = 0.45  # of the track's box, for a fragment that had a track of its own
 SIDE_GAP = 0.015  # spans
 UPRIGHT_GAP = 0.03  # spans
 THINNEST = 0.2  # width over height of someone upright
@@ -36,7 +36,7 @@ WIDEST = 0.7
 
 
 @inner
-def predict(track: Array, sight: Sight, step_s: float) -> None:
+def predict(track: Record, sight: Sight, step_s: float) -> None:
     """Move on at the track's own speed, then let mean shift find its colours among the foreground nearby."""
     track.x += track.speed_x * step_s
     track.y += track.speed_y * step_s
@@ -48,7 +48,7 @@ def predict(track: Array, sight: Sight, step_s: float) -> None:
 
 
 @inner
-def _fit(track: Array, other: Box, moment: Moment) -> float:
+def _fit(track: Record, other: Box, moment: Moment) -> float:
     """How well a body suits a track as its own; 0 if it cannot be."""
     box = box_of(track)
     standing = CONFIRMED_STANDING * track.confirmed + PRESENT_STANDING * (track.seen_s == moment.last_s)
@@ -87,7 +87,7 @@ def _pair_off(tracks: Array, bodies: Array, fits: Array, moment: Moment) -> None
 
 
 @inner
-def _join(track: Array, tracks: Array, bodies: Array) -> None:
+def _join(track: Record, tracks: Array, bodies: Array) -> None:
     """Share the body that covers most of the track, if that body is too big for its owner alone."""
     box = box_of(track)
     best = SHARING_COVER * area(box)

@@ -7,7 +7,7 @@ longer it must last and the further it must go.
 import math
 
 from core.compiled import inner
-from core.grid import Array
+from core.grid import Array, Record
 from core.regions.blobs import NOBODY
 from core.tracking.clutter import is_clutter, remember_failure
 from core.tracking.state import Moment, anchor, area, box_of, common_area, widened
@@ -48,7 +48,7 @@ HIDDEN_S = 2.0
 HIDDEN_LIFE = 2.0  # times as long as it had been seen
 GONE_COVER = 0.5  # of its box is outside the frame
 SHARED_S = 4.0
-SHARED_LIFE = 0.5  # times as long as it had been alone
+SHARED_LIFE = 0.35  # times as long as it had been alone
 SWALLOWED_COVER = 0.7  # of its box
 MERGED_SIMILARITY = 0.7  # a candidate whose colours are still there has merged, not failed
 CANDIDATE_HOLD_S = 8.0
@@ -68,7 +68,7 @@ def _common_shift(
 
 
 @inner
-def _strides(track: Array, moment: Moment) -> float:
+def _strides(track: Record, moment: Moment) -> float:
     """Since the anchor. Light that falls beside a parked car moves one edge only, which must not wake it."""
     (left, top, right, bottom), view, span = box_of(track), moment.bounds, moment.span
     lone = 0.0 if track.confirmed else LONE_EDGE
@@ -86,12 +86,12 @@ def _strides(track: Array, moment: Moment) -> float:
 
 
 @inner
-def _strides_needed(track: Array) -> float:
+def _strides_needed(track: Record) -> float:
     return 1 + max(track.sway - SURE_SWAY, 0.0) / SWAY_PER_STRIDE
 
 
 @inner
-def _doubt(track: Array, strides: float, age_s: float) -> int:
+def _doubt(track: Record, strides: float, age_s: float) -> int:
     if track.hits < LEAST_HITS or age_s < LEAST_AGE_S:
         return BRIEF
     if strides < 1:
@@ -108,7 +108,7 @@ def _doubt(track: Array, strides: float, age_s: float) -> int:
 
 
 @inner
-def _is_lost(track: Array, moment: Moment) -> bool:
+def _is_lost(track: Record, moment: Moment) -> bool:
     patience_s = CANDIDATE_HIDDEN_S * (track.hits > 1)
     if track.confirmed:
         patience_s = min(HIDDEN_S, HIDDEN_LIFE * (track.seen_s - track.born_s))
@@ -117,7 +117,7 @@ def _is_lost(track: Array, moment: Moment) -> bool:
 
 
 @inner
-def _is_swallowed(track: Array, tracks: Array, now_s: float) -> bool:
+def _is_swallowed(track: Record, tracks: Array, now_s: float) -> bool:
     """Whether it has lain inside another track for so long that it was only a part of that object."""
     if now_s - track.alone_s > min(SHARED_S, SHARED_LIFE * (track.alone_s - track.born_s)):
         mine = box_of(track)
@@ -130,18 +130,18 @@ def _is_swallowed(track: Array, tracks: Array, now_s: float) -> bool:
 
 
 @inner
-def _inherits(track: Array, tracks: Array) -> bool:
+def _inherits(track: Record, tracks: Array) -> bool:
     """A bag that is put down, or one of a group who stays behind, is kept in the mask like the object it came from."""
     reach = HEIR_REACH * max(track.width, track.height)
     around = widened(box_of(track), reach, reach)
-    for other in tracks:  # noqa: SIM110 (Numba has no generators in calls)
+    for other in tracks:
         if other.id and other.confirmed and other.held and common_area(box_of(other), around) > 0:
             return True
     return False
 
 
 @inner
-def review(track: Array, tracks: Array, clutter: Array, moment: Moment, strictness: float, absorb_s: float) -> None:
+def review(track: Record, tracks: Array, clutter: Array, moment: Moment, strictness: float, absorb_s: float) -> None:
     now_s = moment.now_s
     if _is_lost(track, moment) if track.body == NOBODY else _is_swallowed(track, tracks, now_s):
         if not (track.confirmed or track.inherited or track.similarity > MERGED_SIMILARITY):

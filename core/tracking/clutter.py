@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from core.compiled import inner
-from core.grid import Array, Grid
+from core.grid import Array, Grid, Record
 from core.regions.blobs import SWAYING
 from core.tracking.state import Box, body_box, box_of, widened
 
@@ -59,7 +59,7 @@ def _remember(clutter: Array, box: Box, area: float, count: float, span: float) 
 
 
 @inner
-def remember_failure(clutter: Array, track: Array, span: float) -> None:
+def remember_failure(clutter: Array, track: Record, span: float) -> None:
     clutter[-1, 0, COUNT] += 1
     clutter[-1, 0, AREA] += track.area
     _remember(clutter, box_of(track), track.area, 1.0, span)
@@ -73,7 +73,7 @@ def remember_swaying(clutter: Array, blobs: Array, step_s: float, span: float) -
 
 
 @inner
-def is_clutter(clutter: Array, track: Array, span: float) -> bool:
+def is_clutter(clutter: Array, track: Record, span: float) -> bool:
     """Whether many candidates of about this size have failed, here or lately."""
     count = clutter[-1, 0, COUNT]
     if count > OVERALL_COUNT and track.area * count < OVERALL_SIZE * clutter[-1, 0, AREA]:

@@ -107,7 +107,7 @@ class SingleTracker:
         return max(results, key=lambda result: result[1])
 
     def _resize(self, model: Array, found: Ellipse, similarity: float, share: Callable[[float], float]) -> Ellipse:
-        """Among surroundings of the object's own colours the ellipse would inflate, so there it keeps its first shape."""
+        """Where its colours are all around, the ellipse would inflate, so there it keeps its first shape."""
         trust = math.exp(-self._confusion / CONFUSION)
         (x, y, *shape), _ = self._climb(model, found, trust * share(RESHAPE_S), SHAPE_ITERATIONS)
         pull = (1 - trust) * share(SHAPE_PULL_S)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.compiled import inner
-from core.grid import Array
+from core.grid import Record
 from core.tracking.meanshift import BINS, Ellipse
 
 Box = tuple[float, float, float, float]
@@ -42,23 +42,23 @@ class Moment(NamedTuple):
 
 
 @inner
-def box_of(track: Array) -> Box:
+def box_of(track: Record) -> Box:
     return track.x - track.width / 2, track.y - track.height / 2, track.x + track.width / 2, track.y + track.height / 2
 
 
 @inner
-def ellipse_of(track: Array) -> Ellipse:
+def ellipse_of(track: Record) -> Ellipse:
     return track.x + track.offset_x, track.y + track.offset_y, track.xx, track.xy, track.yy
 
 
 @inner
-def anchor(track: Array, now_s: float) -> None:
+def anchor(track: Record, now_s: float) -> None:
     track.anchor_left, track.anchor_top, track.anchor_right, track.anchor_bottom = box_of(track)
     track.anchored_s = now_s
 
 
 @inner
-def body_box(body: Array) -> Box:
+def body_box(body: Record) -> Box:
     return float(body.left), float(body.top), float(body.right), float(body.bottom)
 
 

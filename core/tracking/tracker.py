@@ -4,7 +4,7 @@ import numpy as np
 
 from core.background.stage import Background
 from core.compiled import inner, live_kernel
-from core.grid import TILE_HEIGHT, TILE_WIDTH, Array, Grid, View
+from core.grid import TILE_HEIGHT, TILE_WIDTH, Array, Grid, Record, View
 from core.methods import Methods
 from core.regions.blobs import NOBODY
 from core.regions.bodies import MAX_BODIES
@@ -24,7 +24,7 @@ _REPORT_LENGTH = 16
 
 
 @inner
-def _report(track: Array, frame: tuple[int, int, int, int], now_s: float, row: Array) -> None:
+def _report(track: Record, frame: tuple[int, int, int, int], now_s: float, row: Array) -> None:
     dx, dy, width, height = frame
     left, top, right, bottom = box_of(track)
     row[0], row[1] = min(max((left + dx) / width, 0.0), 1.0), min(max((top + dy) / height, 0.0), 1.0)

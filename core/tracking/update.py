@@ -3,7 +3,7 @@
 import math
 
 from core.compiled import inner
-from core.grid import Array
+from core.grid import Array, Record
 from core.regions.blobs import NOBODY
 from core.tracking.meanshift import LEAST_VARIANCE, SOLID_BETA, Sight, blend, look, shift
 from core.tracking.state import Box, Moment, anchor, body_box, box_of, ellipse_of, overlap
@@ -14,19 +14,19 @@ SIZE_S = 0.7
 COLOUR_S = 1.5
 STEADINESS_S = 0.4
 YOUNG_SIZE = 0.25  # of its age is a young track's time constant for size
-ODD_SIZE = 0.3  # of the expected size; a body that differs this much has a part hidden or added
+ODD_SIZE = 0.25  # of the expected size; a body that differs this much has a part hidden or added
 JUMP_OVERLAP = 0.6
 SHAPE_ITERATIONS = 2
 
 
 @inner
-def _rate(track: Array, now_s: float, time_constant_s: float) -> float:
+def _rate(track: Record, now_s: float, time_constant_s: float) -> float:
     """A running mean's share of a new value. The first few values count equally."""
     return max(1 - math.exp((track.seen_s - now_s) / time_constant_s), 1 / track.hits)
 
 
 @inner
-def _move(track: Array, x: float, y: float, now_s: float, time_constant_s: float) -> None:
+def _move(track: Record, x: float, y: float, now_s: float, time_constant_s: float) -> None:
     rate = _rate(track, now_s, time_constant_s) / (now_s - track.seen_s)
     track.speed_x += (x - track.x) * rate
     track.speed_y += (y - track.y) * rate
@@ -35,7 +35,7 @@ def _move(track: Array, x: float, y: float, now_s: float, time_constant_s: float
 
 
 @inner
-def _take_moments(track: Array, body: Array) -> None:
+def _take_moments(track: Record, body: Record) -> None:
     x, y = body.sum_x / body.area, body.sum_y / body.area
     track.offset_x, track.offset_y = x - track.x, y - track.y
     track.xx = max(body.sum_xx / body.area - x * x, LEAST_VARIANCE)
@@ -58,7 +58,7 @@ def _along(middle: float, size: float, low: float, high: float, rate: float) -> 
 
 
 @inner
-def _follow_alone(track: Array, body: Array, box: Box, sight: Sight, moment: Moment) -> None:
+def _follow_alone(track: Record, body: Record, box: Box, sight: Sight, moment: Moment) -> None:
     now_s, view = moment.now_s, moment.bounds
     fit = overlap(box_of(track), box)
     if track.hits == 1:  # there was no speed to predict with
@@ -90,7 +90,7 @@ def _within(middle: float, size: float, low: float, high: float, first: bool, la
 
 
 @inner
-def _follow_shared(track: Array, tracks: Array, box: Box, now_s: float) -> None:
+def _follow_shared(track: Record, tracks: Array, box: Box, now_s: float) -> None:
     """A shared body says little about size or colour, so only the place changes."""
     leftmost = topmost = rightmost = lowest = True
     for other in tracks:
@@ -125,7 +125,7 @@ def correct(slot: int, tracks: Array, bodies: Array, sight: Sight, moment: Momen
 
 
 @inner
-def _free_slot(tracks: Array, body: Array) -> int:
+def _free_slot(tracks: Array, body: Record) -> int:
     """When all are taken, a doubtful track that is much smaller gives way."""
     slot, smallest = NOBODY, body.area / 2
     for n in range(len(tracks)):
