@@ -2,6 +2,8 @@
 """Rebuilds core/shadow/bases.py from shadows and objects that it draws itself. The result depends only on the seed."""
 
 import argparse
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
@@ -179,10 +181,11 @@ def as_source(levels):
     def table(matrix, digits):
         return "(\n" + "".join(f"{tuple(row)},\n" for row in matrix.T.round(digits).tolist()) + "),\n"
 
-    body = "".join(
-        f"(\n(\n{''.join(table(block, 4) for block in level.blocks)}),\n{table(level.shadows, 1)}{table(level.objects, 1)}),\n"
-        for level in levels
-    )
+    def level_source(level):
+        blocks = "".join(table(block, 4) for block in level.blocks)
+        return f"(\n(\n{blocks}),\n{table(level.shadows, 1)}{table(level.objects, 1)}),\n"
+
+    body = "".join(map(level_source, levels))
     return (
         '"""Written by tools/train_shadows.py.\n\n'
         'For each level: the shadow and object bases, the shadow prototypes and the object prototypes.\n"""\n\n'
@@ -195,6 +198,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     rng = np.random.default_rng(parser.parse_args().seed)
     Path(bases.__file__).write_text(as_source(train(draw_samples(rng), rng)))
+    subprocess.run([sys.executable, "-m", "ruff", "format", bases.__file__], check=True)
 
 
 if __name__ == "__main__":
