@@ -9,11 +9,13 @@ from core.refine.arrays import Array, Floats, Mask, Picture, Size, Warp, resized
 from core.refine.camera import corners, mapped, scaling, travel
 
 FIXED_PX = 0.5
+"""A camera that moves less than this is fixed."""
 MAX_MARGIN = 0.75
 """How far the canvas may reach beyond the middle frame, as a share of its side."""
 STEP_PIXELS = 6000
 ROBUST_SIGMAS = 2.0
 DAMPING = 2e-3
+"""Holds back the parameters that the picture says little about, as along a bare road."""
 MAX_STEP_PX = 3.0
 
 

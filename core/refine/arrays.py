@@ -43,11 +43,11 @@ def shrunk(size: Size, pixels: int) -> Size:
 def resized(planes: Array, size: Size) -> Array:
     """Resize the last two axes."""
     if planes.dtype == np.bool_:
-        return resized_by(planes.view(np.uint8), size, cv2.INTER_NEAREST_EXACT).view(np.bool_)
-    return resized_by(planes, size, cv2.INTER_AREA if size[0] < planes.shape[-1] else cv2.INTER_LINEAR)
+        return _resized(planes.view(np.uint8), size, cv2.INTER_NEAREST_EXACT).view(np.bool_)
+    return _resized(planes, size, cv2.INTER_AREA if size[0] < planes.shape[-1] else cv2.INTER_LINEAR)
 
 
-def resized_by(planes: Array, size: Size, interpolation: int) -> Array:
+def _resized(planes: Array, size: Size, interpolation: int) -> Array:
     out = np.empty((*planes.shape[:-2], size[1], size[0]), planes.dtype)
     for index in np.ndindex(planes.shape[:-2]):
         cv2.resize(planes[index], size, out[index], interpolation=interpolation)
@@ -69,6 +69,12 @@ def edges(picture: Floats) -> Floats:
 
 def morphed(mask: Mask, operation: int, times: int = 1) -> Mask:
     return cv2.morphologyEx(mask.view(np.uint8), operation, SQUARE, iterations=times).view(np.bool_)
+
+
+def blobs(mask: Mask) -> tuple[int, NDArray[np.int32]]:
+    """How many labels there are, the background's 0 included, and each pixel's."""
+    count, labels = cv2.connectedComponents(mask.view(np.uint8))
+    return count, labels.astype(np.int32, copy=False)
 
 
 def distances(mask: Mask) -> Floats:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from core.refine.arrays import Mask, Picture, distances, morphed
+from core.refine.arrays import Mask, Picture, blobs, distances, morphed
 from core.refine.colour import histogram, log_ratios, look_up
 
 OWN_LOG_RATIO = 1.5
@@ -27,12 +27,12 @@ def still_bodies(views: list[View]) -> list[View]:
     table, bodies, misses = log_ratios(histogram(moving), histogram(rest)), [], 0
     for picture, parts in views:
         alike = morphed(cv2.blur(look_up(table, picture), (3, 3)) > OWN_LOG_RATIO, cv2.MORPH_OPEN)
-        count, labels = cv2.connectedComponents(alike.view(np.uint8))
+        count, labels = blobs(alike)
         body = alike & (np.bincount(labels[morphed(parts, cv2.MORPH_DILATE)], minlength=count) > 0)[labels]
         found = np.count_nonzero(body & ~parts) >= STILL_SIZE * np.count_nonzero(parts)
         bodies.append((picture, body if found else parts))
         misses += not found
         if misses > (1 - MOST_FRAMES) * len(views):
             return []
-    home = np.sum([body for _, body in bodies], axis=0, dtype=np.uint8) >= MOST_FRAMES * len(views)
+    home: Mask = np.add.reduce([body for _, body in bodies], dtype=np.uint8) >= MOST_FRAMES * len(views)
     return bodies if np.median([home[parts].mean() for _, parts in views]) >= HOME_SHARE else []

@@ -12,11 +12,13 @@ TRACKED_PIXELS = 24_000
 CELLS = 12
 """One corner is followed in each cell of a grid this wide and high, so that motions are ranked by area, not detail."""
 LEAST_CORNER = 2e-4
+"""As `cornerMinEigenVal` measures it."""
 LEAST_POINTS = 12
 CONTRAST_SPAN_PX = 9
 NOISE_LEVELS = 3.0
 PATCH_PX, PYRAMID_LEVELS = 11, 3
 MISMATCH_LEVELS = 22.0
+"""A patch that still differs by this much on average has been lost."""
 AGREE_PX = 0.5
 STILL_PX = 0.25
 STILL_SHARE = 0.2

@@ -76,9 +76,10 @@ def fit_mixture(colours: Floats) -> Floats:
 
 def histogram(colours: Picture) -> Floats:
     """The share of the colours, shaped (3, count), that falls in or beside each bin."""
-    shares = np.zeros((BINS,) * 3, np.float32)
-    if colours.size:
-        shares.flat = np.bincount(_bins(colours).ravel(), minlength=shares.size) / colours.shape[1]
+    if not colours.size:
+        return np.zeros(BINS**3, np.float32)
+    counts = np.bincount(_bins(colours).ravel(), minlength=BINS**3)
+    shares: Floats = counts.reshape((BINS,) * 3).astype(np.float32) / colours.shape[1]
     for axis in range(3):
         shares = (2 * shares + np.roll(shares, 1, axis) + np.roll(shares, -1, axis)) / 4
     return shares.ravel()

@@ -26,6 +26,7 @@ SAMPLE_PIXELS = 1200
 """The spectrum is found from this many pixels."""
 MAX_ROUNDS = 8
 SETTLED_SHARE = 0.03
+"""The rounds end when less of the support than this changes."""
 IMPUTE_ITERATIONS = 3
 """Per round; each round goes on from the last."""
 FIRST_BETA, LAST_BETA = 9.0, 4.5
@@ -35,6 +36,7 @@ SMOOTHNESS = 1.0
 MAX_GAIN = 3.0
 """In β. In the early rounds no single pixel outvotes its neighbours."""
 OBJECT_OUTLINE, OBJECT_ABRUPTNESS = 1.2, 0.2
+"""See `Outlines`."""
 LONE_CHURN = 0.1
 """A stark change in calm surroundings needs no new outline: a limb that shifts only moves the one it has."""
 

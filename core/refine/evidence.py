@@ -23,6 +23,7 @@ DIMMING, BRIGHTENING = 0.4, 0.15
 LUMA_SIGMAS = 1.5
 CHROMA_LEVELS, CHROMA_SIGMAS = 8.0, 2.0
 DETAIL_LEVELS, DETAIL_SIGMAS = 2.0, 1.0
+"""What else may change without an object: so many levels, and so many deviations of the noise."""
 MAX_STRENGTH = 2.0
 RIM_SHARE, RIM_STRENGTH = 0.3, -0.3
 """A pixel that differs less than this share of what its neighbour does is that neighbour's blur."""
@@ -30,6 +31,7 @@ RIM_SHARE, RIM_STRENGTH = 0.3, -0.3
 SHADOW_LIGHT = 0.3, 0.9
 """The share of the light that is left in a hard shadow."""
 SHADOW_CHROMA, SHADOW_DETAIL = 1.0, 2.0
+"""The most in a shadow, as multiples of the squared allowances above."""
 SHADOW_ASPECT = 1.5
 BELOW_PX = 3
 

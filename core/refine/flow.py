@@ -11,21 +11,23 @@ from core.results import Image
 
 SMALLEST_SIDE_PX = 32
 """DIS refuses smaller pictures."""
-SAMPLES = 1200
-AGREE_PX = 0.7
+SAMPLES, AGREE_PX = 1200, 0.7
+"""The scene's motion is the homography that most of this many flow vectors agree with."""
 CLEAR_PX, MAX_GAP_FRAMES = 3.0, 4
 """Frames are compared far enough apart for the fastest thing in them to move this far."""
 LEAST_PX = 0.6
 SCATTER = 5.0
-"""A departure counts from this many times the background's usual one, which parallax and noise set."""
-FASTEST_SHARE = 0.35
-"""...and from this share of the fastest nearby, as flow spills from an object over plain surroundings."""
-NEARBY = 0.15
-NOISE_LEVELS = 1.5
-SLIP_PX = 0.15
+"""A departure counts from `LEAST_PX`, from this many times the usual one, which parallax and noise set..."""
+FASTEST_SHARE, NEARBY = 0.35, 0.15
+"""...and from this share of the fastest in a square of that share of the picture's side, as flow spills from an
+object over plain surroundings."""
+NOISE_LEVELS, SLIP_PX = 1.5, 0.15
+"""What noise, and a slight misalignment at an edge, may add to the difference between two frames."""
 FLOW_WEIGHT, MATCH_WEIGHT, MISFIT_WEIGHT = 0.6, 1.2, 0.35
 MISFIT_LEVELS = 10.0
 BIAS = 0.45
+"""Leaves flow alone barely enough to make a pixel an object's."""
+SMALL_STRIDE = 6
 
 
 class _Comparison(NamedTuple):
@@ -62,7 +64,7 @@ def flow_cues(clip: Picture, first: int = 0) -> Cue:
 
 def _solid(departure: Floats) -> Floats:
     """A small copy, without specks."""
-    return cv2.erode(departure[::6, ::6], SQUARE)
+    return cv2.erode(departure[::SMALL_STRIDE, ::SMALL_STRIDE], SQUARE)
 
 
 def _compare(luma: Image, other: Image, solver: cv2.DISOpticalFlow, grid: Floats) -> _Comparison:
@@ -88,7 +90,7 @@ def _compare(luma: Image, other: Image, solver: cv2.DISOpticalFlow, grid: Floats
 
 def _strength(compared: _Comparison, luma: Image) -> Floats:
     departure, scene_error, flow_error = compared
-    small = departure[::6, ::6]
+    small = departure[::SMALL_STRIDE, ::SMALL_STRIDE]
     span = int(NEARBY * math.sqrt(small.size)) | 1
     fastest = cv2.dilate(_solid(departure), np.ones((span + 2, span + 2), np.uint8))
     least = max(LEAST_PX, SCATTER * float(np.median(small)))

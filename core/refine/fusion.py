@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from core.refine.arrays import Cue, Floats, Picture, morphed
+from core.refine.arrays import Cue, Floats, Picture, blobs, morphed
 from core.refine.cutout import moving_parts
 from core.refine.flow import flow_cues
 
@@ -24,7 +24,7 @@ class FlowPartner:
 
     def blend(self, frame: int, cue: Cue, views: Floats) -> Floats:
         """DECOLOR's `cue` is the more exact wherever it has had enough `views` of the background."""
-        count, labels = cv2.connectedComponents(self.moving[frame].view(np.uint8))
+        count, labels = blobs(self.moving[frame])
         noticed, area = (np.bincount(labels[where], minlength=count) for where in (cue > 0, self.moving[frame]))
         share = DECOLOR_SHARE * np.minimum(views / TRUSTED_VIEWS, 1) * (noticed >= NOTICED_SHARE * area).take(labels)
         return share * cue + (1 - share) * self._cues[frame - self._first]

@@ -16,6 +16,7 @@ MEDIAN_SPAN = 0.37
 NEAR, FAR = 0.07, 0.2
 """Smoothing radii, as fractions of the picture's mean side."""
 FAR_SHARE = 0.05
+"""The far estimate's weight, which tells only where objects cover the near one."""
 LOG_STEPS = 64
 """Per unit of log gain, when gains are held in bytes."""
 

@@ -17,9 +17,11 @@ SAMPLE_FRAMES = 18
 LEADING_FRAMES = 3
 """These always join the sample, as a clip's first frames are the likeliest to show the scene empty."""
 ALIKE_LEVELS = 15.0
+"""Summed over the three channels."""
 GHOST_OUTLINE = 0.7
 GHOST_PIXELS = 12
 STEADY_SHARE = 0.6
+"""Of a ghost's pixels, which must not have changed since the sample before. The scene keeps still; objects do not."""
 CALM_QUANTILE = 0.125
 
 

@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from core.compiled import kernel
-from core.refine.arrays import Floats, Mask, Picture, blurred
+from core.refine.arrays import Floats, Mask, Picture, blobs, blurred
 
 SAME_DETAIL = 0.85
 """The least correlation between two pictures' slopes."""
 BEYOND_PX = 3
+"""Where a blob's surroundings are sampled."""
 NOISE_LEVELS = 2.0
 
 
@@ -50,8 +50,7 @@ class Outlines(NamedTuple):
 
 
 def outlines(mask: Mask, picture: Floats, background: Floats) -> Outlines:
-    count, found = cv2.connectedComponents(mask.view(np.uint8))
-    labels = found.astype(np.int32, copy=False)
+    count, labels = blobs(mask)
     length, shown, expected, area, difference, beyond = _outline_sums(picture, background, labels, count) + np.float32(
         1e-3
     )

@@ -14,6 +14,7 @@ from core.refine.sightings import Looks, Sightings
 from core.results import Box
 
 LOST_S = 0.35, 1.5
+"""How long a new trail, and an old one, may go unseen."""
 BOX_PERIOD_S = 0.45
 SLACK = 0.25
 """How far a true successor may be from where it was expected, in its own size."""
@@ -61,7 +62,6 @@ class Trail:
 
     @property
     def patience_s(self) -> float:
-        """How long it may go unseen."""
         return min(max(self.duration_s / 2, LOST_S[0]), LOST_S[1])
 
     @property
