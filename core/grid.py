@@ -20,6 +20,9 @@ Record: TypeAlias = Any
 View = tuple[int, int, int, int]
 """Left, top, right, bottom."""
 
+signed: Any = np.int64
+"""Widens a small integer inside a kernel. Numba subtracts bytes without a sign, and its `int` changes nothing."""
+
 TILE_WIDTH = LANES  # pixels
 TILE_HEIGHT = 8  # pixels
 WORD = 64  # pixels

@@ -1,9 +1,7 @@
 """Which tiles learn from a frame. Learning seldom, at a rate that makes up for it, saves most of the memory traffic."""
 
-import numpy as np
-
 from core.compiled import live_kernel
-from core.grid import TILE_HEIGHT, Array
+from core.grid import TILE_HEIGHT, Array, signed
 
 CALM_PERIOD = 32  # frames between lessons for a tile that matches its background
 ACTIVE_PERIOD = 4  # frames
@@ -26,7 +24,7 @@ def schedule(
         for across in range(1, owed.shape[1] - 1):
             due = calm_due
             if active[down, across]:
-                all_held, any_absorbed = np.int64(_WHOLE_GROUP), 0
+                all_held, any_absorbed = signed(_WHOLE_GROUP), 0
                 for row in range(down * TILE_HEIGHT, (down + 1) * TILE_HEIGHT):
                     all_held &= held[row, across]
                     any_absorbed |= absorbed[row, across]

@@ -11,7 +11,7 @@ import numpy as np
 
 from core.background.evidence import SCORE_CAP
 from core.compiled import inner, live_kernel
-from core.grid import WORD, Array, Record, View, chroma_row
+from core.grid import WORD, Array, Record, View, chroma_row, signed
 from core.lanes import (
     LANES,
     alternate,
@@ -77,9 +77,9 @@ _EVERY_OTHER = np.uint64(0x5555555555555555)
 def _gap(a: Array, row: int, x: int, b: Array, other_row: int, other_x: int) -> int:
     """The mixture's distance, between two single pixels."""
     first, second = chroma_row(a, row), chroma_row(b, other_row)
-    blue = abs(np.int64(a[first, x & ~1]) - np.int64(b[second, other_x & ~1]))
-    red = abs(np.int64(a[first, x | 1]) - np.int64(b[second, other_x | 1]))
-    return abs(np.int64(a[row, x]) - np.int64(b[other_row, other_x])) + 2 * (blue + red)  # type: ignore[return-value]
+    blue = abs(signed(a[first, x & ~1]) - signed(b[second, other_x & ~1]))
+    red = abs(signed(a[first, x | 1]) - signed(b[second, other_x | 1]))
+    return abs(signed(a[row, x]) - signed(b[other_row, other_x])) + 2 * (blue + red)
 
 
 @inner
@@ -99,7 +99,7 @@ def _probe_run(
 ) -> None:
     """Probe every other pixel of the outline, except where the frame's border cuts it."""
     left, top, right, bottom = view
-    row = np.int64(run.row)
+    row = signed(run.row)
     for way in range(-1, 2, 2):
         end = run.start if way < 0 else run.stop - 1
         if row & 1 and left < end + way * PROBE_DEPTH < right - 1:
@@ -181,7 +181,7 @@ def judge(
         votes.passed = votes.samples = votes.borrowed = votes.still = votes.known = 0
         votes.compared = votes.shared = votes.slopes = votes.usual_slopes = 0
     for run in runs:
-        area, votes, row = blobs[run.label].area, ballots[run.label], np.int64(run.row)
+        area, votes, row = blobs[run.label].area, ballots[run.label], signed(run.row)
         if area < least_area:
             continue
         strength = splat(0)
@@ -191,7 +191,7 @@ def judge(
         spacing = area // SAMPLES + 1
         for x in range(run.start + votes.samples * spacing + (spacing >> 1) - votes.passed, run.stop, spacing):
             votes.borrowed += _is_borrowed(picture, background, row, x, GREY_BORROW_GAP if colourless else BORROW_GAP)
-            votes.still += abs(np.int64(picture[row, x]) - np.int64(previous[row, x])) < edge
+            votes.still += abs(signed(picture[row, x]) - signed(previous[row, x])) < edge
             votes.known += is_set(objects_before, row, x)
             _compare_texture(picture, background, votes, row, x, min(run.stop - x, LANES))
             votes.samples += 1

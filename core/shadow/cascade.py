@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.compiled import inner, live_kernel
-from core.grid import TILE_HEIGHT, TILE_WIDTH, Array
+from core.grid import TILE_HEIGHT, TILE_WIDTH, Array, signed
 from core.lanes import LANES, ONE, add_capped, load, scale, smallest, splat, store
 from core.shadow.adaptation import collect
 from core.shadow.features import FEATURES, FIRST_BAND, PIXELS, SIDES, describe_tile
@@ -37,12 +37,12 @@ def fixed_point(level: Level) -> Array:
 @inner
 def _classify(tables: Array, caution: float, level: int, sums: Array, band: int, column: int, scratch: Array) -> int:
     """Decide one block of a described tile. A block without changed pixels counts as an object."""
-    pixels = np.int64(sums[band, PIXELS, column])
+    pixels = signed(sums[band, PIXELS, column])
     if pixels == 0:
         return OBJECT
     share, coefficients = _SHARES[pixels], splat(0)
     for feature in range(FEATURES):
-        mean = (np.int64(sums[band, feature, column]) * share) >> 8
+        mean = (signed(sums[band, feature, column]) * share) >> 8
         coefficients = add_capped(coefficients, scale(load(tables, (level, feature, 0)), mean))
     store(scratch, (0,), coefficients)
     to_shadows, to_objects = splat(0), splat(0)

@@ -5,12 +5,12 @@ and the Gaussian weights are constants.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from core.compiled import inner, live_kernel
-from core.grid import BLACK, GREY, WHITE, Array, chroma_row
+from core.grid import BLACK, GREY, WHITE, Array, chroma_row, signed
 from core.regions.runs import is_set
 
 Ellipse = tuple[float, float, float, float, float]
@@ -27,6 +27,7 @@ _CHROMA_EDGES = (-24, -11, -4, 4, 11, 24, 44)  # most colours are close to grey,
 _LUMA_BIN = np.clip((np.arange(256) - BLACK) * LEVELS // (WHITE + 1 - BLACK), 0, LEVELS - 1).astype(np.uint8)
 _CHROMA_BIN = np.digitize(np.arange(256) - GREY, _CHROMA_EDGES).astype(np.uint8)
 
+_ZERO: Any = np.float32(0)
 POINT = np.dtype(
     [("x", np.float32), ("y", np.float32), ("gauss", np.float32), ("weight", np.float32), ("bin", np.int32)]
 )
@@ -65,7 +66,7 @@ SOLID_BETA = 1 / _variance_kept(EDGE_SIGMAS)
 def colour_bin(picture: Array, row: int, x: int) -> int:
     chroma = chroma_row(picture, row)
     blue, red = _CHROMA_BIN[picture[chroma, x & ~1]], _CHROMA_BIN[picture[chroma, x | 1]]
-    return (np.int64(_LUMA_BIN[picture[row, x]]) * LEVELS + np.int64(blue)) * LEVELS + np.int64(red)
+    return (signed(_LUMA_BIN[picture[row, x]]) * LEVELS + signed(blue)) * LEVELS + signed(red)
 
 
 @inner
@@ -122,7 +123,7 @@ def shift(
     similarity, points, histogram = 0.0, sight.points, sight.histogram
     for _ in range(iterations):
         mass = look(sight, ellipse)
-        weight = x = y = xx = xy = yy = np.float32(0)
+        weight = x = y = xx = xy = yy = _ZERO
         for point in points:
             if point.weight > 0:
                 pull = point.weight * np.sqrt(model[point.bin] / histogram[point.bin])
