@@ -37,7 +37,9 @@ class ClipWriter:
         self._decoder = None if first.encoding.remuxable else first.encoding.decoder()
         self._stream: Any = None if self._decoder else first.encoding.add_stream(self._output)
         self._converter: Converter | None = None
-        self._last_tick: int | None = None
+        self._held: Any = None
+        """The newest packet, whose duration only the next can tell."""
+        self._latest_tick = 0
         self._last_picture_tick = -1
         self._period_ticks = 1
         self._synced_at = time.monotonic()
@@ -46,21 +48,19 @@ class ClipWriter:
         if not packet.encoding.continues(self._encoding):
             return
         raw: Any = packet.for_av(self.start_s)
-        if self._last_tick is not None:
-            raw.dts = max(raw.dts, self._last_tick + 1)
+        if self._held is not None:
+            raw.dts = max(raw.dts, self._held.dts + 1)
             raw.pts = max(raw.pts, raw.dts)
-            raw.duration = self._period_ticks = raw.dts - self._last_tick
-        self._last_tick = raw.dts
-        if self._decoder is None:
-            raw.stream = self._stream
-            self._output.mux_one(raw)
-        else:
-            self._transcode(raw)
+            self._period_ticks = raw.dts - self._held.dts
+            self._release(self._period_ticks)
+        self._held, self._latest_tick = raw, max(self._latest_tick, raw.pts)
         if time.monotonic() - self._synced_at > SYNC_S and draft_of(self._path).exists():
             sync(draft_of(self._path))
             self._synced_at = time.monotonic()
 
     def finish(self) -> None:
+        # The muxer ends the clip with its last packet, which in a reordered stream is not the last one shown.
+        self._release(self._latest_tick + self._period_ticks - self._held.pts)
         if self._decoder is not None:
             self._transcode(None)
             if self._stream is not None:
@@ -72,6 +72,13 @@ class ClipWriter:
         """Let go of the file after an error, leaving what was written for `salvage`."""
         with suppress(OSError, av.FFmpegError):
             self._output.close()
+
+    def _release(self, duration_ticks: int) -> None:
+        if self._decoder is None:
+            self._held.stream, self._held.duration = self._stream, duration_ticks
+            self._output.mux_one(self._held)
+        else:
+            self._transcode(self._held)
 
     def _transcode(self, raw: av.Packet | None) -> None:
         assert self._decoder is not None

@@ -246,6 +246,15 @@ def test_a_clip_cut_at_any_byte_plays_or_is_removed(tmp_path, footage):
     assert (counts[0], counts[-2], counts[-1]) == (0, 40, 45)
 
 
+@pytest.mark.parametrize("count", range(31, 41))
+def test_a_clip_shows_every_frame_wherever_a_reordered_stream_is_cut(tmp_path, footage, count):
+    writer = ClipWriter(tmp_path / "clip.mp4", footage[1][0], 0)
+    for packet in footage[1][:count]:
+        writer.write(packet)
+    writer.finish()
+    assert len(read_video(tmp_path / "clip.mp4")) == count
+
+
 def test_the_ring_covers_its_span_from_a_keyframe_within_its_cap():
     encoding = Encoding("h264", 2, 2)
     roomy, tight = Ring(span_s=5, max_bytes=1e6), Ring(span_s=5, max_bytes=2500)
