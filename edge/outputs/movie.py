@@ -33,7 +33,7 @@ class Movie:
         if width % 2 or height % 2:  # 4:2:0 needs even sides
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)  # type: ignore[assignment]
         if self._count == 0:
-            self._stream.height, self._stream.width = picture.shape[:2]
+            self._stream.codec_context.height, self._stream.codec_context.width = picture.shape[:2]
         yuv = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), np.uint8)
         frame = av.VideoFrame.from_numpy_buffer(yuv, "yuv420p")
         tick = round(TICKS_PER_S * (self._count / self._fps if time_s is None else time_s))
