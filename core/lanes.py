@@ -299,7 +299,9 @@ def lowest_bit(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> i
 @inner
 def _normalised(numerator: Lanes, denominator: Lanes, bits: int) -> tuple[Lanes, Lanes]:
     small = denominator < (1 << (15 - bits))
-    return select(small, numerator << bits, numerator), select(small, denominator << bits, denominator)
+    # A plain select would become a shift by a different amount in each lane, which AVX2 lacks.
+    numerator = most(numerator, select(small, numerator << bits, 0))
+    return numerator, most(denominator, select(small, denominator << bits, 0))
 
 
 @inner
