@@ -29,6 +29,9 @@ WITHHELD = ("NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "CREDENTIALS_DIREC
 MAX_ATTEMPTS = 5
 MAX_RUN_S = 3600.0
 """Not counting pauses. Long enough for a small, busy device to compile the kernels too."""
+PATIENCE_S = 15.0
+"""On a machine that other work keeps busy, idle priority means never. Once a file has ended there is no live loop to
+spare, so after this long the refiner starts again at ordinary priority."""
 CHECK_S = 0.5
 COOLING_C = 5.0
 MEMORY = Path("/proc/meminfo")
@@ -55,13 +58,17 @@ class Refiner:
         self.problem: str | None = None
         self._queue, self._settings = queue, settings
         self._wanted, self._closed = threading.Event(), threading.Event()
-        self._hot = self._short = self._draining = False
+        self._hot = self._short = self._draining = self._urgent = False
         queue.on_added = self._wanted.set
 
     def drain(self, stopped: Callable[[], bool]) -> None:
         """Wait for the last verdict, as at the end of a file. Heat no longer pauses; a lack of memory ends the wait."""
         self._draining = True
+        waiting, since_s = len(self._queue), time.monotonic()
         while len(self._queue) and self.thread.is_alive() and not (stopped() or self._short):
+            if len(self._queue) != waiting:
+                waiting, since_s = len(self._queue), time.monotonic()
+            self._urgent |= time.monotonic() - since_s > PATIENCE_S
             time.sleep(CHECK_S / 10)
 
     def close(self) -> None:
@@ -124,11 +131,11 @@ class Refiner:
         self.problem = problem
 
     def _attempt(self, job: Job) -> Opinion:
-        settings = self._settings()
+        settings, urgent = self._settings(), self._urgent
         order = msgpack.encode(Order(str(job.files.clip), settings.refine.max_clip_s, settings.ignore))
         environment = {name: value for name, value in os.environ.items() if name not in WITHHELD}
         with subprocess.Popen(
-            [*WORKER, str(os.getpid())],
+            [*WORKER, str(os.getpid()), "ordinary" if urgent else "idle"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment | {"OPENBLAS_NUM_THREADS": "1"},
@@ -136,7 +143,7 @@ class Refiner:
             process_group=0,
         ) as worker:
             try:
-                answer = self._await(worker, order)
+                answer = self._await(worker, order, urgent)
             finally:
                 worker.kill()
         if code := worker.returncode:
@@ -146,7 +153,7 @@ class Refiner:
         except DecodeError as error:
             raise _Failed(f"its answer cannot be read: {error}") from None
 
-    def _await(self, worker: subprocess.Popen[bytes], order: bytes) -> bytes:
+    def _await(self, worker: subprocess.Popen[bytes], order: bytes, urgent: bool) -> bytes:
         assert worker.stdin
         worker.stdin.write(order)  # `communicate` would not resume a long order after a timeout
         run_s, paused = 0.0, False
@@ -154,7 +161,8 @@ class Refiner:
             with suppress(subprocess.TimeoutExpired):
                 return worker.communicate(timeout=CHECK_S)[0]
             self._check_device(0)
-            if self._closed.is_set() or self._short:  # only ending the process gives its memory back
+            # Only ending the process gives its memory back, and its priority cannot be raised.
+            if self._closed.is_set() or self._short or urgent != self._urgent:
                 raise _Interrupted
             if paused != self._hot:
                 paused = self._hot

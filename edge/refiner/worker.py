@@ -18,24 +18,30 @@ IOPRIO_WHO_PROCESS, IOPRIO_IDLE = 1, 3 << 13
 FIRST_TO_GO = "1000"
 
 
-def give_way(daemon_pid: int) -> None:
+def die_with(daemon_pid: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != daemon_pid:
+        sys.exit("the daemon has gone")
+
+
+def give_way() -> None:
     os.nice(19)
     if sys.platform != "linux":
         return
-    libc = ctypes.CDLL(None)
-    libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != daemon_pid:
-        sys.exit("the daemon has gone")
     if number := IOPRIO_SET.get(platform.machine()):
-        libc.syscall(number, IOPRIO_WHO_PROCESS, 0, IOPRIO_IDLE)
-    with suppress(OSError):
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        ctypes.CDLL(None).syscall(number, IOPRIO_WHO_PROCESS, 0, IOPRIO_IDLE)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text(FIRST_TO_GO)
+    with suppress(OSError):
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
 def main() -> None:
-    give_way(int(sys.argv[1]))
+    daemon_pid, priority = sys.argv[1:]
+    die_with(int(daemon_pid))
+    if priority == "idle":
+        give_way()
     from msgspec import msgpack
 
     from edge.refiner.opinion import form_opinion

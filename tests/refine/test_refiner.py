@@ -76,6 +76,7 @@ def test_under_backlog_the_newest_go_first_and_the_oldest_are_marked_skipped(ben
     bench.queue.waiting()[1].files.clip.unlink()
     files = bench.add("walker", [(1, 3)])
     bench.refiner.thread.start()
+    bench.refiner.drain(lambda: False)
     oldest, walker, empty, removed = bench.verdicts(4)
     assert [(each.id, each.verdict) for each in (oldest, walker, empty, removed)] == [
         ("oldest", "unsure"),
@@ -94,6 +95,7 @@ def test_a_clip_longer_than_the_limit_is_not_rejected(bench):
     bench.settings = Settings(refine=Refine(max_clip_s=2))
     bench.add("long")
     bench.refiner.thread.start()
+    bench.refiner.drain(lambda: False)
     (verdict,) = bench.verdicts(1)
     assert (verdict.verdict, verdict.reason) == ("unsure", "only the first 2 s were examined")
 
@@ -128,8 +130,18 @@ def test_heat_pauses_the_worker_and_a_lack_of_memory_ends_it(bench, monkeypatch)
     assert "memory" in bench.refiner.problem
 
     device.heat_c, device.memory_mb = 50.0, 1000.0
+    wait_for(lambda: not bench.refiner.problem)
+    bench.refiner.drain(lambda: False)
     assert bench.verdicts(1)[0].verdict == "rejected"
-    assert bench.refiner.problem is None
+
+
+def test_at_the_end_of_a_file_a_worker_that_gets_no_time_is_replaced(bench, monkeypatch):
+    monkeypatch.setattr(supervisor, "PATIENCE_S", 0.1)
+    bench.add("clip")
+    bench.refiner.thread.start()
+    os.kill(wait_for(lambda: worker_of(os.getpid())), signal.SIGSTOP)
+    bench.refiner.drain(lambda: False)
+    assert bench.verdicts(1)[0].verdict == "rejected"
 
 
 def test_the_daemon_does_not_load_the_refinement_code():
