@@ -3,7 +3,7 @@
 from core.compiled import live_kernel
 from core.grid import TILE_HEIGHT, Array, signed
 
-CALM_PERIOD = 32  # frames between lessons for a tile that matches its background
+CALM_PERIOD = 64  # frames between lessons for a tile that matches its background
 ACTIVE_PERIOD = 4  # frames
 PERIOD_GROWTH = 8  # ticks of age per frame of period, while the model is young
 _WHOLE_GROUP = 0xFFFF

@@ -17,6 +17,8 @@ from core.methods import Methods
 from core.morphology import Morphology
 from core.results import Exposure, Planes
 
+CALM_SHARE = 0.08  # of the tiles
+SURVEY_PERIOD = 8  # frames
 NOISE_TOLERANCE = 3.5  # times the noise
 FOLLOW_GAIN = 5.0  # one gain per cell leaves errors in proportion to the change, which fast learning removes
 MOST_FOLLOW = 0.5
@@ -45,6 +47,7 @@ class Background:
         self.steady = False
         """Whether this frame and the one before were seen from the same place, and had no active tile."""
         self._active_tiles, self._frame, self._formed_s, self._relit_by = 1, 0, 0.0, 0.0
+        self._calm_tiles, self._unsettled = CALM_SHARE * self.active.size, False
         self._look_from((0, 0))
         self.forget()
 
@@ -55,27 +58,27 @@ class Background:
 
     def observe(self, planes: Planes, time_s: float, exposure: Exposure | None, held: Array, strictness: float) -> None:
         """Set `changed`. The bit plane `held` has the objects of the frame before."""
-        intake, mixture, offset = self._intake, self._mixture, self.offset
+        intake, offset, was_active = self._intake, self.offset, self._active_tiles
         intake.advance()
         intake.take(planes)
         self.picture, self.previous = intake.picture, intake.previous
         if self._fresh:
-            mixture.clear()
+            self._mixture.clear()
             self._form(time_s, np.zeros_like(held))
-        shift = self._shake.measure(self.picture, self.expected, time_s) if self._methods.shake else (0, 0)
-        if shift != (0, 0):
-            intake.take(planes, shift)
-        if (now := ((shift[0] + STEPS // 2) // STEPS, (shift[1] + STEPS // 2) // STEPS)) != offset:
-            self._look_from(now)
-        self._follow_light(time_s, exposure, held)
-        keenest = int(KEEN_ONE / max(NOISE_TOLERANCE * self.noise * self._methods.noise, KEEN_ONE / 255))
-        was_active, findings = self._active_tiles, (self.active, self.scores, self._gaps)
-        known = mixture.model, mixture.layered, self.expected, mixture.keenness
-        self._active_tiles = score_tiles(self.picture, *known, keenest, *findings, self._excess)
-        self.steady = not (self._active_tiles or was_active or self._fresh) and now == offset
+        self._follow_exposure(exposure)
+        # Shake and sudden light make many tiles active, so while few are, they need not be looked for in every frame.
+        calm = (
+            was_active <= self._calm_tiles and self._frame % SURVEY_PERIOD != 0 and not (self._fresh or self._unsettled)
+        )
+        if not calm or self._score() > self._calm_tiles:
+            shaken = self._follow_shake(planes, time_s)
+            self._follow_light(time_s, held)
+            self._unsettled = shaken or self._relit_by > 0
+            self._score()
+        self.steady = not (self._active_tiles or was_active or self._fresh) and self.offset == offset
         self._fresh = False
         if not self.steady:
-            decide(*findings, strictness, self.changed.groups)
+            decide(self.active, self.scores, self._gaps, strictness, self.changed.groups)
             self._shapes.open(self.changed, 1, 1)
 
     def learn(self, held: Array, absorbed: Array, time_s: float) -> None:
@@ -103,13 +106,32 @@ class Background:
         self._mixture.learn(self.picture, held, ~held, 0, 0)
         self._shake.forget()
 
-    def _follow_light(self, time_s: float, exposure: Exposure | None, held: Array) -> None:
-        light, model = self._light, self._mixture.model
+    def _score(self) -> int:
+        mixture = self._mixture
+        keenest = int(KEEN_ONE / max(NOISE_TOLERANCE * self.noise * self._methods.noise, KEEN_ONE / 255))
+        known = mixture.model, mixture.layered, self.expected, mixture.keenness
+        findings = self.active, self.scores, self._gaps, self._excess
+        self._active_tiles = score_tiles(self.picture, *known, keenest, *findings)
+        return self._active_tiles
+
+    def _follow_shake(self, planes: Planes, time_s: float) -> bool:
+        dx, dy = self._shake.measure(self.picture, self.expected, time_s) if self._methods.shake else (0, 0)
+        if dx or dy:
+            self._intake.take(planes, (dx, dy))
+        if (offset := ((dx + STEPS // 2) // STEPS, (dy + STEPS // 2) // STEPS)) != self.offset:
+            self._look_from(offset)
+        return bool(dx or dy)
+
+    def _follow_exposure(self, exposure: Exposure | None) -> None:
         before, self._exposure = self._exposure, exposure
         if before and exposure and min(*before, *exposure) > 0:
             gain, red, blue = (math.log(new / old) / GAMMA for new, old in zip(exposure, before, strict=True))
             if max(abs(gain), abs(red), abs(blue)) * GAMMA > EXPOSURE_STEP:
-                relight(model, self.expected, light.even_field(math.expm1(gain), blue / 2, red / 2), light.cell)
+                field = self._light.even_field(math.expm1(gain), blue / 2, red / 2)
+                relight(self._mixture.model, self.expected, field, self._light.cell)
+
+    def _follow_light(self, time_s: float, held: Array) -> None:
+        light, model = self._light, self._mixture.model
         survey = light.survey(self.picture, self.expected, held)
         self.noise, self.colourless, self._relit_by = survey.noise, survey.colourful < GREY_SHARE, 0.0
         if not self._methods.light:
