@@ -26,7 +26,7 @@ NONE, BRIEF, STAYING, SWAYING, ERRATIC, FICKLE, CLUTTER = range(len(DOUBTS))
 # A stride is the distance that counts as having moved.
 STRIDE = 0.3  # own sizes
 SHORTEST_STRIDE = 0.015  # spans
-LONGEST_STRIDE = 0.06  # spans
+LONGEST_STRIDE = 0.045  # spans
 LONE_EDGE = 0.5  # of one edge's movement counts for a candidate, which may be coming out from behind something
 BORDER = 3  # pixels
 GROWTH_STRIDE = 0.22  # of both width and height, for something that comes straight at the camera
