@@ -97,14 +97,17 @@ def score_tiles(
                 continue
             active[down, across] = True
             count += 1
-            for row in range(top, top + TILE_HEIGHT):
-                gap = abs(_difference(picture, background, row, x)) + _chroma_gap(picture, background, row, x)
-                store(gaps, (row, x), gap)
-                score = _score(gap, keenness, row, x, keenest)
-                if layered[down, across] >> (row - top) & 1 and to_bits(score > SCORE_ONE):
-                    gap = _gap_to_other_modes(model[down, across, row - top], picture, row, x)
-                    score = least(score, _score(gap, keenness, row, x, keenest))
-                store(scores, (row, x), score)
+            layers = layered[down, across]
+            for pair in range(top, top + TILE_HEIGHT, 2):
+                chroma = _chroma_gap(picture, background, pair, x)
+                for row in (pair, pair + 1):
+                    gap = abs(_difference(picture, background, row, x)) + chroma
+                    score = _score(gap, keenness, row, x, keenest)
+                    if layers >> (row - top) & 1 and to_bits(score > SCORE_ONE):
+                        other = _gap_to_other_modes(model[down, across, row - top], picture, row, x)
+                        score = least(score, _score(other, keenness, row, x, keenest))
+                    store(gaps, (row, x), gap)
+                    store(scores, (row, x), score)
     return count
 
 

@@ -17,7 +17,7 @@ from core.methods import Methods
 from core.morphology import Morphology
 from core.results import Exposure, Planes
 
-CALM_SHARE = 0.08  # of the tiles
+CALM_SHARE = 0.15  # of the tiles
 SURVEY_PERIOD = 8  # frames
 NOISE_TOLERANCE = 3.5  # times the noise
 FOLLOW_GAIN = 5.0  # one gain per cell leaves errors in proportion to the change, which fast learning removes

@@ -40,6 +40,7 @@ class Activity:
         self._limits = settings.detection
         self._zones = {zone.name: Polygon(zone.points) for zone in settings.zones}
         self._ignored = {area.name: Polygon(area.points) for area in settings.ignore}
+        self._picky = bool(settings.ignore) or self._limits.min_size > 0 or self._limits.max_size < 1
         self._lines = [Tripwire(line) for line in settings.lines]
         self.occupancy = {name: self.occupancy.get(name, 0) for name in self._zones}
         for subject in self._subjects.values():
@@ -54,7 +55,7 @@ class Activity:
         for x, y, w, h, cx, cy, major, minor, angle, vx, vy, number, doubt, seen, born_s, rest_s in reports:
             box, identity = (x, y, w, h), int(number)
             subject = gone.pop(identity, None)
-            objection = DOUBTS[int(doubt)] if doubt != NONE else self._objection(box)
+            objection = DOUBTS[int(doubt)] if doubt != NONE else self._objection(box) if self._picky else ""
             alerted = not objection or (subject is not None and subject.alerted)
             track = Track(
                 identity, box, (cx, cy, major, minor, angle), (vx, vy), alerted, seen > 0, objection or DOUBTS[NONE]

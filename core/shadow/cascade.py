@@ -54,27 +54,45 @@ def _classify(tables: Array, caution: float, level: int, sums: Array, band: int,
     to_shadow, to_object = smallest(to_shadows), smallest(to_objects)
     margin = FINE_MARGIN if level == len(SIDES) - 1 else COARSE_MARGIN
     to_shadow *= caution
-    if to_object > margin * to_shadow:
-        return SHADOW
-    return OBJECT if to_shadow > margin * to_object else UNDECIDED
+    return SHADOW * (to_object > margin * to_shadow) + OBJECT * (to_shadow > margin * to_object)
 
 
 _SHARES = np.array([(FEATURE_UNIT << 8) // max(pixels, 1) for pixels in range(SIDES[0] ** 2 + 1)])
 
 
-def _walk() -> Array:
-    """A tile's blocks, each before its parts: level, row, column, and the number of entries with its parts."""
+def _quadtree() -> Array:
+    """A coarse block and all its parts, so that those of entry n are at 4n + 1 onwards: level, band, column, pixels."""
+    blocks = [(0, 0, 0)]
+    for level, row, column in blocks:
+        if (half := SIDES[level] // 2) > 1:
+            blocks += [(level + 1, row + down, column + across) for down in (0, half) for across in (0, half)]
+    entries = []
+    for level, row, column in blocks:
+        side = SIDES[level]
+        pixels = sum((1 << side) - 1 << (line * SIDES[0] + column) for line in range(row, row + side))
+        entries.append((level, FIRST_BAND[level] + row // side, column, pixels))
+    return np.array(entries, np.uint64).view(np.int64)
 
-    def blocks(level: int, row: int, column: int) -> list[tuple[int, int, int, int]]:
-        half = SIDES[level] // 2
-        corners = [(row + down, column + across) for down in (0, half) for across in (0, half)] if half > 1 else []
-        parts = [part for corner in corners for part in blocks(level + 1, *corner)]
-        return [(level, row, column, 1 + len(parts)), *parts]
 
-    return np.array([block for column in range(0, TILE_WIDTH, SIDES[0]) for block in blocks(0, 0, column)])
+_QUADTREE = _quadtree()
+QUEUE_LENGTH = len(_QUADTREE) + 4
 
 
-_WALK = _walk()
+@inner
+def _cascade(tables: Array, caution: float, sums: Array, left: int, scratch: Array, queue: Array) -> int:
+    """The shadows in one coarse block, a byte a row. Verdicts steer no branch, so that the blocks overlap in the CPU."""
+    queue[0] = done = shadows = 0
+    waiting = 1
+    while done < waiting:
+        entry = queue[done]
+        level, band, column = _QUADTREE[entry, 0], _QUADTREE[entry, 1], _QUADTREE[entry, 2]
+        verdict = _classify(tables, caution, level, sums, band, left + column, scratch)
+        shadows |= _QUADTREE[entry, 3] * (verdict == SHADOW)
+        for part in range(4):
+            queue[waiting + part] = 4 * entry + 1 + part
+        waiting += 4 * ((verdict == UNDECIDED) & (level < len(SIDES) - 1))
+        done += 1
+    return shadows
 
 
 @live_kernel
@@ -87,6 +105,7 @@ def find_shadows(
     caution: float,
     sums: Array,
     scratch: Array,
+    queue: Array,
     tally: Array,
     found: Array,
 ) -> None:
@@ -101,14 +120,7 @@ def find_shadows(
                 continue
             describe_tile(picture, background, changed, down, across, sums)
             collect(sums, tally)
-            at = 0
-            while at < len(_WALK):
-                level, line, column = _WALK[at, 0], _WALK[at, 1], _WALK[at, 2]
-                side = SIDES[level]
-                verdict = _classify(
-                    tables, caution, level, sums, FIRST_BAND[level] + (line >> 3 - level), column, scratch
-                )
-                if verdict == SHADOW:
-                    for row in range(top + line, top + line + side):
-                        found[row, across] |= changed[row, across] & ((1 << side) - 1) << column
-                at += 1 if verdict == UNDECIDED else _WALK[at, 3]
+            for left in range(0, TILE_WIDTH, SIDES[0]):
+                shadows = _cascade(tables, caution, sums, left, scratch, queue)
+                for line in range(TILE_HEIGHT if shadows else 0):
+                    found[top + line, across] |= changed[top + line, across] & (shadows >> 8 * line & 0xFF) << left

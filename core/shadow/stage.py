@@ -11,7 +11,7 @@ from core.lanes import LANES
 from core.methods import Methods
 from core.shadow.adaptation import adapted, deepest_shadow, new_tally
 from core.shadow.bases import LEVELS
-from core.shadow.cascade import find_shadows, fixed_point
+from core.shadow.cascade import QUEUE_LENGTH, find_shadows, fixed_point
 from core.shadow.features import new_sums
 from core.shadow.nmf import Level
 
@@ -34,7 +34,7 @@ class Shadows:
         self._methods, self._levels = methods, levels
         self._tables = np.stack([fixed_point(level) for level in levels])
         self._tally, self._reviewed_s = new_tally(), -math.inf
-        self._scratch = new_sums(), np.zeros(LANES, np.int16), self._tally
+        self._scratch = new_sums(), np.zeros(LANES, np.int16), np.zeros(QUEUE_LENGTH, np.uint8), self._tally
         self._shadow: Array | None = None
         self._stale: list[int] = []
 

@@ -68,13 +68,19 @@ def _common_shift(
 
 
 @inner
+def _strides_needed(track: Record) -> float:
+    return 1 + max(track.sway - SURE_SWAY, 0.0) / SWAY_PER_STRIDE
+
+
+@inner
 def _strides(track: Record, moment: Moment) -> float:
     """Since the anchor. Light that falls beside a parked car moves one edge only, which must not wake it."""
     (left, top, right, bottom), view, span = box_of(track), moment.bounds, moment.span
     lone = 0.0 if track.confirmed else LONE_EDGE
     across = _common_shift(left, right, track.anchor_left, track.anchor_right, view[0], view[2], lone)
     down = _common_shift(top, bottom, track.anchor_top, track.anchor_bottom, view[1], view[3], lone)
-    stride = min(max(STRIDE * math.sqrt(track.width * track.height), SHORTEST_STRIDE * span), LONGEST_STRIDE * span)
+    shortest = SHORTEST_STRIDE * math.sqrt(_strides_needed(track))  # a twig swings many times its own size
+    stride = min(max(STRIDE * math.sqrt(track.width * track.height), shortest * span), LONGEST_STRIDE * span)
     strides = math.sqrt(across * across + down * down) / stride
     was_height = track.anchor_bottom - track.anchor_top
     wider, taller = track.width / (track.anchor_right - track.anchor_left), track.height / was_height
@@ -83,11 +89,6 @@ def _strides(track: Record, moment: Moment) -> float:
         growth = (max(min(wider, taller), 1 / max(wider, taller)) - 1) / GROWTH_STRIDE
         strides = max(strides, min(growth, abs(track.height - was_height) / (SHORTEST_STRIDE * span)))
     return strides
-
-
-@inner
-def _strides_needed(track: Record) -> float:
-    return 1 + max(track.sway - SURE_SWAY, 0.0) / SWAY_PER_STRIDE
 
 
 @inner
