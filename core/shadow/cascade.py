@@ -80,7 +80,7 @@ QUEUE_LENGTH = len(_QUADTREE) + 4
 
 @inner
 def _cascade(tables: Array, caution: float, sums: Array, left: int, scratch: Array, queue: Array) -> int:
-    """The shadows in one coarse block, a byte a row. Verdicts steer no branch, so that the blocks overlap in the CPU."""
+    """The shadows in one coarse block, a byte a row. Verdicts steer no branch, so the CPU can work ahead."""
     queue[0] = done = shadows = 0
     waiting = 1
     while done < waiting:
