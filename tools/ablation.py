@@ -137,7 +137,7 @@ def main():
         full = f if full is None else full
         hurt = np.argmin(f - full)
         worst = "" if f is full else f"{folders[hurt].name} {f[hurt] - full[hurt]:+.2f}"
-        share = passed.sum() / max(shadow.sum(), 1)
+        share = np.mean(passed[shadow > 0] / shadow[shadow > 0])
         print(f"| {name} | {f.mean():.3f} | {f.min():.2f} | {share:.0%} | {ms.mean():.2f} | {worst} |", flush=True)
 
 
