@@ -4,10 +4,10 @@ import sys
 from argparse import Namespace
 from contextlib import ExitStack
 
-from core.tracking.single import SingleTracker
 from msgspec.structs import replace
 
 from core.results import Box
+from core.tracking.single import SingleTracker
 from edge.errors import UsageError
 from edge.outputs import create
 from edge.outputs.movie import Movie
