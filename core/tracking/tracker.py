@@ -16,7 +16,7 @@ from core.tracking.meanshift import BINS, Sight, axes_and_angle, lattice
 from core.tracking.state import MAX_TRACKS, TRACK, Moment, box_of, ellipse_of
 from core.tracking.update import correct, start_track
 
-LATTICE_ACROSS = 11  # points
+LATTICE_ACROSS = 12  # points
 
 Report = list[float]
 """One track, in fractions of the frame: box (4), ellipse (5), velocity (2), id, doubt, seen, born_s and rest_s."""
