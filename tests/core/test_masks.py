@@ -79,7 +79,8 @@ def test_an_exposure_step_that_the_camera_reports_needs_no_measuring(told):
 def test_a_cast_shadow_is_left_out_and_alone_raises_no_alert():
     run = watch(lambda t: with_figure(with_shadow(GROUND, 50 * t - 585, 135), 50 * t - 620, 110), 15.1)
     assert f_measure(run.mask(15), AT_5_S) > 0.85
-    assert run.pipeline.shadow_mask()[silhouette(180, 135, 24, 14)[..., 0] > 0.5].mean() > 0.9 * 255
+    # Only the leading end: the rest has lain long enough to have become a background mode.
+    assert run.pipeline.shadow_mask()[silhouette(190, 135, 10, 10)[..., 0] > 0.5].mean() > 0.9 * 255
     assert watch(lambda t: with_shadow(GROUND, 50 * t - 120, 135), 8).events == []
 
 
