@@ -1,5 +1,6 @@
 """Which tiles learn from a frame. Learning seldom, at a rate that makes up for it, saves most of the memory traffic."""
 
+from core.background.mixture import TICKS_PER_S
 from core.compiled import live_kernel
 from core.grid import TILE_HEIGHT, Array, signed
 
@@ -15,9 +16,18 @@ def calm_period(age_ticks: int) -> int:
 
 @live_kernel
 def schedule(
-    owed: Array, taught: Array, active: Array, held: Array, absorbed: Array, frame: int, tick: int, period: int
+    owed: Array,
+    taught: Array,
+    active: Array,
+    held: Array,
+    absorbed: Array,
+    frame: int,
+    tick: int,
+    period: int,
+    frame_s: float,
 ) -> None:
     """Set `owed` to the ticks that each tile has to make up now, or 0. Rows of tiles take turns."""
+    recent = int(ACTIVE_PERIOD * frame_s * TICKS_PER_S) + 1
     for down in range(1, owed.shape[0] - 1):
         calm_due = (down + frame) % period == 0
         active_due = calm_due or (down + frame) % ACTIVE_PERIOD == 0
@@ -28,6 +38,8 @@ def schedule(
                 for row in range(down * TILE_HEIGHT, (down + 1) * TILE_HEIGHT):
                     all_held &= held[row, across]
                     any_absorbed |= absorbed[row, across]
+                # What a tile shows now says nothing about the calm time before.
+                taught[down, across] = max(taught[down, across], tick - recent)
                 due = any_absorbed != 0 or (active_due and all_held != _WHOLE_GROUP)
             owed[down, across] = max(tick - taught[down, across], 1) if due else 0
             if due:

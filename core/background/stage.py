@@ -86,7 +86,8 @@ class Background:
         follow = int(ONE * min(FOLLOW_GAIN * self._relit_by, MOST_FOLLOW))
         self._frame += 1
         when = self._frame, round(time_s * TICKS_PER_S), 1 if follow else calm_period(age_ticks)
-        schedule(self._mixture.owed, self._taught, self.active, held, absorbed, *when)
+        schedule(self._mixture.owed, self._taught, self.active, held, absorbed, *when, time_s - self._learnt_s)
+        self._learnt_s = time_s
         self._mixture.learn(self.picture, held, absorbed, follow, age_ticks if age_ticks < FORMING_TICKS else 0)
 
     def _look_from(self, offset: tuple[int, int]) -> None:
@@ -99,7 +100,7 @@ class Background:
 
     def _form(self, time_s: float, held: Array) -> None:
         """Take the picture for the background, except under objects, and begin the forming phase."""
-        self._formed_s = time_s
+        self._formed_s = self._learnt_s = time_s
         self._mixture.owed.fill(1)
         self._taught.fill(round(time_s * TICKS_PER_S))
         self.expected[:] = self.picture  # for the margins
