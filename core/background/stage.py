@@ -46,7 +46,8 @@ class Background:
         self.noise, self.colourless = 0.0, False
         self.steady = False
         """Whether this frame and the one before were seen from the same place, and had no active tile."""
-        self._active_tiles, self._frame, self._formed_s, self._relit_by = 1, 0, 0.0, 0.0
+        self._active_tiles, self._frame = 1, 0
+        self._formed_s = self._learnt_s = self._relit_by = 0.0
         self._calm_tiles, self._unsettled = CALM_SHARE * self.active.size, False
         self._look_from((0, 0))
         self.forget()
